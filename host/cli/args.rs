@@ -1,0 +1,159 @@
+//! The commands and their options.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::engine::{Ingest, Setting};
+use crate::lake::ledger::{OnChange, Version};
+use crate::registry::Reference;
+use crate::sandbox::Limits;
+
+/// Routes raw sensor files through sandboxed plugins into a versioned Parquet lake.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit codes: 0 all well, warnings included; 1 an input failed; 2 it could not run."
+)]
+pub struct Args {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// The lake's folder
+    #[arg(
+        long,
+        global = true,
+        env = "FIELDLAKE_LAKE",
+        default_value = "lake",
+        value_name = "PATH"
+    )]
+    pub lake: PathBuf,
+    /// Threads to work with [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Common {
+    pub fn threads(&self) -> usize {
+        self.jobs.map_or_else(|| Ingest::default().threads, usize::from)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Decode files and folders into the lake; only what changed is done again
+    #[command(
+        after_help = "Example:\n  fieldlake ingest recordings/ --as plate --set tdms.previews=false"
+    )]
+    Ingest(IngestArgs),
+    /// Query the lake
+    #[command(
+        after_help = "Example:\n  fieldlake sql \"SELECT path, status FROM _inputs\" --at 3 --output inputs.csv"
+    )]
+    Sql(SqlArgs),
+    /// List the tables, or one table's columns
+    #[command(after_help = "Example:\n  fieldlake tables tdms_voltage")]
+    Tables {
+        name: Option<String>,
+        /// As of this version
+        #[arg(long, value_name = "VERSION")]
+        at: Option<Version>,
+    },
+    /// List the lake's versions, newest first
+    #[command(after_help = "Example:\n  fieldlake log -n 5")]
+    Log {
+        /// At most this many
+        #[arg(long, short = 'n', value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Look at plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+}
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// List the built-in plugins, and those that the lake has applied
+    List,
+    /// Describe a plugin and its settings
+    #[command(after_help = "Example:\n  fieldlake plugin info tdms")]
+    Info {
+        /// NAME, NAME@VERSION, sha256:DIGEST, or the path of a .wasm file
+        plugin: Reference,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct IngestArgs {
+    /// Files, and folders to search
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A decoder and any transforms [default: the source's own, or decoders probe each file]
+    #[arg(long, value_delimiter = ',', value_name = "PLUGIN,...")]
+    pub chain: Vec<Reference>,
+    /// Change a setting, for this run and later ones; an empty value restores its default
+    #[arg(long, value_name = "PLUGIN.KEY=VALUE")]
+    pub set: Vec<Setting>,
+    /// The source, which its tables are named after [default: the names of its plugins]
+    #[arg(long = "as", value_name = "SOURCE")]
+    pub source: Option<String>,
+    /// What new bytes at a known path do to the old rows [default: as before, at first replace]
+    #[arg(long, value_name = "HOW")]
+    pub on_change: Option<OnChange>,
+    /// List every skipped file, warning and failure
+    #[arg(long, short)]
+    pub verbose: bool,
+    /// Seconds of work between commits
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "180")]
+    pub commit_every: Duration,
+    /// Memory for one plugin
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory, help_heading = "Limits")]
+    pub memory_limit: u64,
+    /// Processor time for one plugin on one input, and again for each 10 MiB of it
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10", help_heading = "Limits")]
+    pub time_limit: Duration,
+    /// Rows from one plugin for one input, and again for each 2 MiB of it
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().output, help_heading = "Limits")]
+    pub output_limit: u64,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("expected a number of seconds, such as 30 or 0.5".into())
+}
+
+#[derive(clap::Args)]
+pub struct SqlArgs {
+    pub query: String,
+    /// As of this version
+    #[arg(long, value_name = "VERSION")]
+    pub at: Option<Version>,
+    /// [default: by the extension of --output, else table]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Write to this file
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    /// An array of objects
+    Json,
+    Parquet,
+}

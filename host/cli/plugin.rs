@@ -1,0 +1,74 @@
+//! `plugin list` and `plugin info`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::args::Common;
+use super::text::{self, safe};
+use crate::engine::Plugins;
+use crate::lake::Lake;
+use crate::registry::Reference;
+use crate::sandbox::{Descriptor, Limits, Sandbox};
+
+/// The plugin that `reference` names, or else all. A lake is not needed, but is looked in.
+fn describe(common: &Common, reference: Option<&Reference>) -> Result<Vec<Descriptor>> {
+    let lake = Lake::find(&common.lake)?;
+    let head = lake.as_ref().map(|lake| lake.snapshot(None)).transpose()?.unwrap_or_default();
+    let sandbox = Sandbox::new(Limits::default(), 1, Default::default())?;
+    let plugins = Plugins { sandbox: &sandbox, lake: lake.as_ref(), head: &head };
+    let references = reference.map_or_else(|| plugins.all(), |reference| vec![reference.clone()]);
+    references.iter().map(|reference| Ok(plugins.load(reference)?.descriptor.clone())).collect()
+}
+
+pub fn list(common: &Common, out: &mut dyn Write) -> Result<()> {
+    let plugins = describe(common, None)?;
+    if common.json {
+        return text::json(&plugins, out);
+    }
+    let rows = plugins.into_iter().map(|plugin| {
+        let origin =
+            if Reference::Digest(plugin.sha256).builtin().is_some() { "built in" } else { "lake" };
+        [
+            plugin.name,
+            plugin.version.to_string(),
+            plugin.world.to_string(),
+            origin.into(),
+            plugin.summary,
+        ]
+    });
+    Ok(writeln!(
+        out,
+        "{}",
+        text::table(&["name", "version", "kind", "from", "summary"], &[], rows)
+    )?)
+}
+
+pub fn info(common: &Common, reference: &Reference, out: &mut dyn Write) -> Result<()> {
+    let plugin = &describe(common, Some(reference))?[0];
+    if common.json {
+        return text::json(plugin, out);
+    }
+    writeln!(out, "{plugin}, a {}: {}\n", plugin.world, safe(&plugin.summary))?;
+    writeln!(out, "sha256      {}\nlicence     {}", plugin.sha256, safe(&plugin.license))?;
+    if !plugin.extensions.is_empty() {
+        writeln!(out, "extensions  {}", safe(&plugin.extensions.join(", ")))?;
+    }
+    for (name, schema) in plugin.settings() {
+        let types: Vec<&str> = match &schema["type"] {
+            Value::Array(types) => types.iter().filter_map(Value::as_str).collect(),
+            single => vec![single.as_str().unwrap_or("JSON")],
+        };
+        let default =
+            schema.get("default").map(|value| format!(", default {value}")).unwrap_or_default();
+        writeln!(
+            out,
+            "\n{}",
+            safe(&format!("{}.{name}: {}{default}", plugin.name, types.join(" or ")))
+        )?;
+        let description = schema["description"].as_str().unwrap_or_default();
+        description.lines().try_for_each(|line| writeln!(out, "  {}", safe(line)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,270 @@
+//! Works through jobs on every thread: hashes each input, keeps it raw, and runs its chain.
+
+use std::collections::HashMap;
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+
+use super::delivery::{Delivery, Shelf};
+use super::known::{Known, likeness};
+use super::plan::{Job, Origin};
+use super::progress::{Gauge, Progress};
+use super::receipt::{Arrival, Cause, Finding, Outcome, Receipt, Run};
+use super::routing::Router;
+use super::spool::Destination;
+use crate::digest::Digest;
+use crate::lake::files::InputId;
+use crate::lake::provenance::{Input, Status};
+use crate::lake::raw::{Packer, Place};
+use crate::lake::store::{Store, Uploads};
+use crate::lake::{Lake, Snapshot};
+use crate::problem::Problem;
+use crate::sandbox::{Content, Stop};
+use crate::source::{Changed, File, Hashed, file_name};
+
+/// What the workers of one share have in common.
+pub struct Share<'a> {
+    pub lake: &'a Lake,
+    pub head: &'a Snapshot,
+    pub known: &'a Known,
+    pub vanished: &'a HashMap<Digest, Vec<InputId>>,
+    pub progress: &'a Arc<dyn Progress>,
+    pub interrupt: &'a AtomicBool,
+    /// No job starts after this, but for the first.
+    pub deadline: Instant,
+}
+
+/// Does the jobs from `first` on, in order, until the deadline. Gives the first that is left.
+pub fn work(share: &Share, jobs: &[Job], first: usize) -> Result<(Receipt, usize)> {
+    let uploads = Uploads::new(&share.lake.store);
+    let destination =
+        Destination { uploads: uploads.clone(), router: Arc::new(Router::new(share.head)) };
+    let (next, broken, decoded) =
+        (AtomicUsize::new(first), AtomicBool::new(false), Mutex::default());
+    let take = || {
+        let open = |next| next < jobs.len() && (next == first || Instant::now() < share.deadline);
+        let go = |next| {
+            (open(next) && !share.interrupt.load(Relaxed) && !broken.load(Relaxed))
+                .then_some(next + 1)
+        };
+        next.fetch_update(Relaxed, Relaxed, go).ok()
+    };
+    let receipts = rayon::broadcast(|_| {
+        let (shelf, packer) = (Shelf::new(destination.clone()), Packer::new(&uploads));
+        let worker = Worker { share, decoded: &decoded, destination: &destination, shelf, packer };
+        worker.run(jobs, &take).inspect_err(|_| broken.store(true, Relaxed))
+    });
+    uploads.wait()?;
+    let mut whole = Receipt::default();
+    for receipt in receipts {
+        let receipt = receipt?;
+        whole.outcomes.extend(receipt.outcomes);
+        whole.files.extend(receipt.files);
+    }
+    whole.outcomes.sort_by_key(|outcome| outcome.job);
+    Ok((whole, next.into_inner()))
+}
+
+struct Worker<'a> {
+    share: &'a Share<'a>,
+    /// By likeness, the first job known to have delivered such a file. Its copies need no
+    /// decoding; commit has the last word on which they are.
+    decoded: &'a Mutex<HashMap<Digest, (usize, Place)>>,
+    destination: &'a Destination,
+    shelf: Shelf,
+    packer: Packer,
+}
+
+impl Worker<'_> {
+    fn run(mut self, jobs: &[Job], take: &impl Fn() -> Option<usize>) -> Result<Receipt> {
+        let mut outcomes = Vec::new();
+        while let Some(index) = take() {
+            let job = &jobs[index];
+            let gauge = Gauge::new(self.share.progress, job.size());
+            let found = match job.origin {
+                Origin::File(file) => self.file(index, job, file, &gauge),
+                Origin::Raw(input) => self.rerun(job, input, &gauge),
+            };
+            let result = match found {
+                Ok(finding) => finding,
+                Err(Stop::Unreadable(error)) if Changed::caused(&error) => Finding::Unsteady,
+                Err(Stop::Unreadable(_) | Stop::Interrupted)
+                    if self.share.interrupt.load(Relaxed) =>
+                {
+                    break;
+                }
+                Err(Stop::Unreadable(error)) => Finding::Unreadable(Problem::unreadable(&error)),
+                Err(Stop::Broken(error)) => return Err(error),
+                Err(other) => return Err(other.into()),
+            };
+            gauge.finish();
+            outcomes.push(Outcome {
+                job: index,
+                source: job.recipe.name.clone(),
+                path: job.path().clone(),
+                result,
+            });
+        }
+        self.packer.close()?;
+        Ok(Receipt { outcomes, files: self.shelf.finish()? })
+    }
+
+    fn hash(&self, content: Arc<dyn Content>, gauge: &Gauge) -> Result<Hashed, Stop> {
+        let progress = |bytes| {
+            gauge.hashed(bytes);
+            if self.share.interrupt.load(Relaxed) {
+                Err(io::ErrorKind::Interrupted.into())
+            } else {
+                Ok(())
+            }
+        };
+        Hashed::new(content, progress).map_err(Stop::Unreadable)
+    }
+
+    fn file(
+        &mut self,
+        index: usize,
+        job: &Job,
+        file: &File,
+        gauge: &Arc<Gauge>,
+    ) -> Result<Finding, Stop> {
+        let open = Arc::new(file.open().map_err(Stop::Unreadable)?);
+        let hashed = self.hash(open.clone(), gauge)?;
+        open.check_unchanged().map_err(Stop::Unreadable)?;
+        let (known, source, path) = (self.share.known, &*job.recipe.name, &*file.path);
+        let (sha256, stamp) = (hashed.sha256, open.stamp);
+        if let Some(same) = known
+            .at(source, path)
+            .find(|input| input.sha256 == sha256 && input.status != Status::Copy)
+        {
+            return Ok(Finding::Known(same.id, stamp));
+        }
+        let gone =
+            self.share.vanished.get(&sha256).into_iter().flatten().filter_map(|&id| known.get(id));
+        let moved = gone
+            .filter(|input| *input.source == *source)
+            .min_by_key(|input| file_name(&input.path) != file.name());
+        let cause = match moved {
+            Some(input) if file_name(&input.path) == file.name() => {
+                return Ok(Finding::Known(input.id, stamp));
+            }
+            Some(input) => Cause::Rename(input.id),
+            None => Cause::Arrival,
+        };
+
+        let arrival = |raw| Arrival { id: known.id(source, path, sha256), sha256, stamp, raw };
+        let likeness = likeness(source, path, sha256);
+        let earlier = self
+            .decoded
+            .lock()
+            .expect("no holder panics")
+            .get(&likeness)
+            .filter(|(job, _)| *job < index)
+            .cloned();
+        let original = known.original(source, path, sha256).map(|original| original.raw.clone());
+        if let Some(raw) =
+            original.or(earlier.map(|(_, raw)| raw)).filter(|_| cause == Cause::Arrival)
+        {
+            return Ok(Finding::Copy(arrival(raw)));
+        }
+
+        let (raw, to_store) = match (known.raw(sha256), &hashed.small) {
+            (Some(kept), _) => (kept.clone(), false),
+            (None, Some(bytes)) => (self.packer.add(sha256, bytes.clone())?, false),
+            (None, None) => (Place::alone(sha256), true),
+        };
+        let arrival = arrival(raw);
+        let run = self.decode(job, &arrival, &hashed, to_store, cause, gauge)?;
+        if run.tables.is_some() {
+            let mut decoded = self.decoded.lock().expect("no holder panics");
+            let first = decoded.entry(likeness).or_insert((index, arrival.raw.clone()));
+            first.0 = first.0.min(index);
+        }
+        Ok(Finding::Ran(arrival, run))
+    }
+
+    fn rerun(&mut self, job: &Job, input: &Input, gauge: &Arc<Gauge>) -> Result<Finding, Stop> {
+        let Input { id, sha256, stamp, raw, .. } = input.clone();
+        let stored =
+            Stored { store: self.share.lake.store.clone(), place: raw.clone(), size: stamp.size };
+        let hashed = self.hash(Arc::new(stored), gauge)?;
+        if hashed.sha256 != sha256 {
+            return Err(Stop::Unreadable(io::Error::other(format!(
+                "its copy in the lake's {} is damaged",
+                raw.file
+            ))));
+        }
+        let arrival = Arrival { id, sha256, stamp, raw };
+        let run = self.decode(job, &arrival, &hashed, false, Cause::Rerun, gauge)?;
+        Ok(Finding::Ran(arrival, run))
+    }
+
+    /// Runs the chain and, if `to_store`, copies a large input into the raw store meanwhile.
+    fn decode(
+        &mut self,
+        job: &Job,
+        arrival: &Arrival,
+        hashed: &Hashed,
+        to_store: bool,
+        cause: Cause,
+        gauge: &Arc<Gauge>,
+    ) -> Result<Run, Stop> {
+        let (uploads, interrupt) = (&self.destination.uploads, self.share.interrupt);
+        let store = || {
+            let mut upload = uploads.start(arrival.raw.file.to_string());
+            for piece in hashed.pieces() {
+                if interrupt.load(Relaxed) {
+                    return Err(Stop::Interrupted);
+                }
+                upload.put(piece.map_err(Stop::Unreadable)?.into())?;
+            }
+            Ok(upload.finish()?)
+        };
+        let content = gauge.watch(hashed.content.clone());
+        let delivery = Delivery::new(job.recipe, arrival.id, self.destination.clone());
+        let (mut delivery, result) = std::thread::scope(|scope| {
+            let storing = to_store.then(|| scope.spawn(store));
+            let (delivery, ran) = job.recipe.chain.run(file_name(job.path()), content, delivery);
+            let stored = storing.map_or(Ok(Ok(())), |thread| thread.join());
+            (
+                delivery,
+                stored
+                    .unwrap_or_else(|_| Err(anyhow!("storing an input panicked").into()))
+                    .and(ran),
+            )
+        });
+        let mut problems = std::mem::take(&mut delivery.warnings);
+        let Err(stop) = result else {
+            return Ok(Run { cause, problems, tables: Some(delivery.deliver(&mut self.shelf)?) });
+        };
+        delivery.discard(&mut self.shelf);
+        let Stop::Failed(problem) = stop else { return Err(stop) };
+        problems.push(*problem);
+        Ok(Run { cause, problems, tables: None })
+    }
+}
+
+/// An input in the raw store.
+struct Stored {
+    store: Store,
+    place: Place,
+    size: u64,
+}
+
+impl Content for Stored {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        if range.is_empty() {
+            return Ok(Vec::new());
+        }
+        let within = self.place.offset + range.start..self.place.offset + range.end;
+        self.store.get_range(&self.place.file, within).map(Vec::from).map_err(io::Error::other)
+    }
+}

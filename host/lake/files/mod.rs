@@ -1,0 +1,91 @@
+//! The tables' Parquet files: writing, reading and rewriting them.
+
+mod read;
+mod stats;
+mod write;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::datatypes::{Int64Type, SchemaRef};
+use serde::{Deserialize, Serialize};
+
+pub use read::Reader;
+pub use stats::Stats;
+pub use write::{Chunk, ROW_GROUP_BYTES, Writer};
+
+use super::definition::INPUT;
+use super::store::Uploads;
+use crate::digest::Digest;
+
+/// The number in a row's `_input` column.
+pub type InputId = i64;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DataFile {
+    /// Within its table's folder.
+    pub name: String,
+    pub size: u64,
+    pub rows: u64,
+    pub sha256: Digest,
+    pub stats: Stats,
+}
+
+impl DataFile {
+    pub fn path(&self, table: &str) -> String {
+        format!("tables/{table}/{}", self.name)
+    }
+
+    /// Whether its bounds leave room for one of these inputs.
+    pub fn may_hold(&self, inputs: &HashSet<InputId>) -> bool {
+        let [min, max] =
+            [&self.stats.min, &self.stats.max].map(|bounds| bounds.get(INPUT)?.as_i64());
+        inputs
+            .iter()
+            .any(|input| (min.unwrap_or(i64::MIN)..=max.unwrap_or(i64::MAX)).contains(input))
+    }
+}
+
+fn kept(rows: &RecordBatch, without: &HashSet<InputId>) -> BooleanArray {
+    // An input's rows lie together, so most rows repeat the answer for the one before.
+    let mut last = None;
+    BooleanArray::from_unary(rows.column(0).as_primitive::<Int64Type>(), |input| match last {
+        Some((same, keep)) if same == input => keep,
+        _ => last.insert((input, !without.contains(&input))).1,
+    })
+}
+
+impl Reader {
+    /// How many of the file's rows belong to none of these inputs.
+    pub fn rows_without(&self, inputs: &HashSet<InputId>) -> Result<u64> {
+        self.batches(Some(&[INPUT]))?.map(|rows| Ok(kept(&rows?, inputs).true_count() as u64)).sum()
+    }
+
+    /// Writes the file again into `table`, in the same order, without the rows of some inputs.
+    /// Its columns take the names and types at their positions in `schema`.
+    pub fn rewrite(
+        &self,
+        uploads: &Uploads,
+        table: &str,
+        schema: SchemaRef,
+        without: &HashSet<InputId>,
+    ) -> Result<DataFile> {
+        let mut writer = Writer::new(uploads, table, schema, self.steady_columns())?;
+        for rows in self.batches(None)? {
+            let rows = rows?;
+            let rows = arrow::compute::filter_record_batch(&rows, &kept(&rows, without))?;
+            writer.push(Chunk::from(rows))?;
+        }
+        writer.finish()
+    }
+}
+
+impl From<RecordBatch> for Chunk {
+    fn from(batch: RecordBatch) -> Self {
+        let arrays: Vec<Option<ArrayRef>> =
+            batch.columns().iter().map(Arc::clone).map(Some).collect();
+        Self { rows: batch.num_rows(), arrays }
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads one of a table's Parquet files, a batch at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::async_reader::AsyncFileReader;
+use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
+use parquet::basic::Encoding;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+
+use super::DataFile;
+use crate::lake::store::{Store, block_on};
+
+const BATCH_ROWS: usize = 8192;
+
+pub struct Reader {
+    file: StoredFile,
+    footer: ArrowReaderMetadata,
+}
+
+impl Reader {
+    pub fn open(store: &Store, table: &str, file: &DataFile) -> Result<Self> {
+        let mut file =
+            StoredFile { store: store.clone(), path: file.path(table).into(), size: file.size };
+        let footer =
+            block_on(ArrowReaderMetadata::load_async(&mut file, ArrowReaderOptions::new()));
+        Ok(Self { footer: footer.with_context(|| file.unreadable())?, file })
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        self.footer.schema()
+    }
+
+    /// The columns that are stored as differences.
+    pub(super) fn steady_columns(&self) -> Vec<String> {
+        let columns = self
+            .footer
+            .metadata()
+            .row_groups()
+            .iter()
+            .take(1)
+            .flat_map(|row_group| row_group.columns());
+        let steady = columns.filter(|column| {
+            column.encodings().any(|encoding| encoding == Encoding::DELTA_BINARY_PACKED)
+        });
+        steady.map(|column| column.column_path().string()).collect()
+    }
+
+    /// The named columns, or all, in the file's order.
+    pub fn batches(
+        &self,
+        columns: Option<&[&str]>,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<'_>> {
+        let layout = self.footer.parquet_schema();
+        let wanted = columns.map_or(ProjectionMask::all(), |names| {
+            ProjectionMask::columns(layout, names.iter().copied())
+        });
+        let builder = ParquetRecordBatchStreamBuilder::new_with_metadata(
+            self.file.clone(),
+            self.footer.clone(),
+        );
+        let mut stream = builder.with_projection(wanted).with_batch_size(BATCH_ROWS).build()?;
+        Ok(std::iter::from_fn(move || {
+            Some(block_on(stream.next())?.with_context(|| self.file.unreadable()))
+        }))
+    }
+}
+
+#[derive(Clone)]
+struct StoredFile {
+    store: Store,
+    path: Path,
+    size: u64,
+}
+
+impl StoredFile {
+    fn unreadable(&self) -> String {
+        format!("could not read {} in the lake", self.path)
+    }
+}
+
+fn external(error: object_store::Error) -> ParquetError {
+    ParquetError::External(error.into())
+}
+
+impl AsyncFileReader for StoredFile {
+    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes, ParquetError>> {
+        async move { self.store.0.get_range(&self.path, range).await.map_err(external) }.boxed()
+    }
+
+    fn get_byte_ranges(
+        &mut self,
+        ranges: Vec<Range<u64>>,
+    ) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
+        async move { self.store.0.get_ranges(&self.path, &ranges).await.map_err(external) }.boxed()
+    }
+
+    fn get_metadata<'a>(
+        &'a mut self,
+        _: Option<&'a ArrowReaderOptions>,
+    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
+        let (size, reader) =
+            (self.size, ParquetMetaDataReader::new().with_prefetch_hint(Some(64 << 10)));
+        async move { Ok(Arc::new(reader.load_and_finish(self, size).await?)) }.boxed()
+    }
+}

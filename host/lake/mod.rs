@@ -1,0 +1,121 @@
+//! The lake: raw inputs, plugins, Parquet files, and the ledger that says which of them make up
+//! each version. Nothing here knows how rows are made.
+
+mod checkpoint;
+pub mod definition;
+mod delta;
+pub mod files;
+pub mod ledger;
+pub mod provenance;
+pub mod raw;
+mod snapshot;
+pub mod store;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+
+pub use snapshot::{Snapshot, Table};
+
+use crate::digest::Digest;
+use crate::problem::refusal;
+use ledger::{Record, Version};
+use store::Store;
+
+#[derive(Clone)]
+pub struct Lake {
+    pub(crate) store: Store,
+}
+
+impl Lake {
+    /// The lake in a folder, if a version was ever committed there. Writes nothing.
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
+        if folder.to_string_lossy().contains("://") {
+            return Err(refusal(
+                format!("{} is a URL", folder.display()),
+                "a lake is a folder on this machine",
+            ));
+        }
+        if !folder.join("ledger").is_dir() {
+            return Ok(None);
+        }
+        Ok(Some(Self { store: Store::local(folder)? }))
+    }
+
+    /// Writes nothing, so it needs no write access.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let hint = "`fieldlake ingest PATH` makes one, and --lake or FIELDLAKE_LAKE names another";
+        Self::find(folder)?
+            .ok_or_else(|| refusal(format!("there is no lake at {}", folder.display()), hint))
+    }
+
+    pub(crate) fn open_or_create(folder: &Path) -> Result<Self> {
+        let store = Store::create_local(folder)
+            .with_context(|| format!("could not make a lake at {}", folder.display()))?;
+        Ok(Self { store })
+    }
+
+    /// The lake as of a version; by default the newest.
+    pub fn snapshot(&self, version: Option<Version>) -> Result<Snapshot> {
+        let newest = ledger::newest(&self.store)?;
+        if let Some(version) = version.filter(|version| !(1..=newest).contains(version)) {
+            let hint = format!("its versions are 1 to {newest}; `fieldlake log` lists them");
+            return Err(refusal(format!("the lake has no version {version}"), hint));
+        }
+        Snapshot::load(&self.store, version.unwrap_or(newest))
+    }
+
+    /// Every version's record with its digest, newest first.
+    pub fn history(&self) -> Result<impl Iterator<Item = Result<(Record, Digest)>> + use<'_>> {
+        Ok((1..=ledger::newest(&self.store)?)
+            .rev()
+            .map(|version| ledger::read(&self.store, version)))
+    }
+
+    pub fn plugin(&self, digest: Digest) -> Result<Option<Bytes>> {
+        let path = plugin_path(digest);
+        let bytes = self.store.get(&path)?;
+        let intact = bytes.as_ref().is_none_or(|bytes| Digest::sha256(bytes) == digest);
+        ensure!(intact, "the lake's {path} is damaged: its bytes have another digest");
+        Ok(bytes)
+    }
+
+    pub(crate) fn keep_plugin(&self, digest: Digest, bytes: &Bytes) -> Result<()> {
+        if !self.store.exists(&plugin_path(digest))? {
+            self.store.put(&plugin_path(digest), bytes.clone())?;
+        }
+        Ok(())
+    }
+
+    /// The newest version, for a writer: any Delta commits that a crash left out are written first.
+    pub(crate) fn head(&self) -> Result<Snapshot> {
+        let head = self.snapshot(None)?;
+        delta::catch_up(&self.store, &head)?;
+        Ok(head)
+    }
+
+    /// Makes `record` the version after `head`, and moves `head` on to it. All that it refers to
+    /// must be stored and synced. `false` if another writer took that version.
+    pub(crate) fn commit(&self, head: &mut Snapshot, record: Record) -> Result<bool> {
+        let Some(digest) = ledger::append(&self.store, &record)? else { return Ok(false) };
+        head.apply(&record, digest);
+        let derived = || {
+            delta::publish(&self.store, &record)?;
+            checkpoint::write_due(&self.store, head, &record)?;
+            head.save_if_due(&self.store)?;
+            ledger::hint(&self.store, record.version, digest)
+        };
+        derived().with_context(|| {
+            format!(
+                "version {} is committed, and the next run will finish its Delta logs",
+                record.version
+            )
+        })?;
+        Ok(true)
+    }
+}
+
+fn plugin_path(digest: Digest) -> String {
+    format!("plugins/{digest}.wasm")
+}

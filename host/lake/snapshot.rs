@@ -1,0 +1,128 @@
+//! The lake as of one version: the sum of the ledger's records up to it.
+//!
+//! Now and then that sum is saved, so that opening a lake reads only the records since. A saved
+//! sum is derived: if it is missing or damaged, the one before it serves.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::definition::Definition;
+use super::files::DataFile;
+use super::ledger::{self, Change, Pin, Record, Source, Version};
+use super::store::Store;
+use crate::digest::Digest;
+
+const SAVE_EVERY: Version = 32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub version: Version,
+    /// The SHA-256 of that version's record.
+    pub digest: Option<Digest>,
+    pub sources: BTreeMap<String, Source>,
+    /// Every plugin that a source has ever had.
+    pub plugins: BTreeSet<Pin>,
+    pub tables: BTreeMap<String, Table>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub definition: Definition,
+    pub delta_version: u64,
+    /// In the order of their rows.
+    pub files: Vec<DataFile>,
+}
+
+impl Table {
+    pub fn rows(&self) -> u64 {
+        self.files.iter().map(|file| file.rows).sum()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.size).sum()
+    }
+}
+
+fn path(version: Version) -> String {
+    format!("ledger/sums/{version:020}")
+}
+
+impl Snapshot {
+    pub(super) fn load(store: &Store, version: Version) -> Result<Self> {
+        // The record of `version` itself is always read, for its format and its link.
+        let mut saved = (1..=version.saturating_sub(1) / SAVE_EVERY).rev();
+        let mut snapshot =
+            saved.find_map(|nth| Self::saved(store, nth * SAVE_EVERY)).unwrap_or_default();
+        for next in snapshot.version + 1..=version {
+            let (record, digest) = ledger::read(store, next)?;
+            ensure!(
+                record.version == next && record.previous == snapshot.digest,
+                "the lake's ledger is damaged: version {next} does not follow from the one before it"
+            );
+            snapshot.apply(&record, digest);
+        }
+        Ok(snapshot)
+    }
+
+    /// The file is JSON, after a line with the JSON's SHA-256.
+    fn saved(store: &Store, version: Version) -> Option<Self> {
+        let bytes = store.get(&path(version)).ok()??;
+        let (digest, json) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
+        (Digest::sha256(json) == digest.parse().ok()?).then(|| serde_json::from_str(json).ok())?
+    }
+
+    pub(super) fn save_if_due(&self, store: &Store) -> Result<()> {
+        if !self.version.is_multiple_of(SAVE_EVERY) {
+            return Ok(());
+        }
+        let json = serde_json::to_string(self)?;
+        store.put(&path(self.version), format!("{}\n{json}", Digest::sha256(&json)))
+    }
+
+    pub(super) fn apply(&mut self, record: &Record, digest: Digest) {
+        (self.version, self.digest) = (record.version, Some(digest));
+        self.sources.extend(record.sources.clone());
+        let steps = record.sources.values().flat_map(|source| &source.chain);
+        self.plugins.extend(steps.map(|step| step.plugin.clone()));
+        for (name, change) in &record.tables {
+            let before = self.tables.remove(name).map(|table| (table.definition, table.files));
+            let (definition, mut files) = before.unwrap_or_default();
+            if !change.remove.is_empty() {
+                let successors: HashMap<_, _> =
+                    change.remove.iter().map(|gone| (&gone.name, &gone.successor)).collect();
+                let successor = |file: DataFile| {
+                    successors.get(&file.name).map_or(Some(file), |&next| next.clone())
+                };
+                files = files.into_iter().filter_map(successor).collect();
+            }
+            files.extend_from_slice(&change.add);
+            let definition = change.definition.clone().unwrap_or(definition);
+            let delta_version = record.delta_versions.get(name).copied().unwrap_or(0);
+            self.tables.insert(name.clone(), Table { definition, delta_version, files });
+        }
+    }
+
+    /// The record of the version that would follow this one with these changes.
+    pub(crate) fn next_record(&self, command: &str, tables: BTreeMap<String, Change>) -> Record {
+        let mut delta_versions: BTreeMap<_, _> =
+            self.tables.iter().map(|(name, table)| (name.clone(), table.delta_version)).collect();
+        for name in tables.keys() {
+            delta_versions.entry(name.clone()).and_modify(|version| *version += 1).or_insert(0);
+        }
+        Record {
+            format: ledger::FORMAT,
+            version: self.version + 1,
+            previous: self.digest,
+            id: uuid::Uuid::new_v4().to_string(),
+            time: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3),
+            engine: concat!("fieldlake ", env!("CARGO_PKG_VERSION")).into(),
+            command: command.into(),
+            inputs: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            tables,
+            delta_versions,
+        }
+    }
+}

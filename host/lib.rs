@@ -1,0 +1,29 @@
+//! fieldlake routes raw sensor files through sandboxed WebAssembly plugins into a versioned
+//! Parquet lake, and records every plugin version applied.
+//!
+//! [`engine::ingest`] fills a [`lake::Lake`], and [`query::Query`] reads one. Every call blocks;
+//! from async code, make it on a blocking thread.
+//!
+//! A module uses only those listed before it.
+
+pub mod digest;
+
+pub mod problem;
+
+mod wit;
+
+pub mod table;
+
+pub mod sandbox;
+
+pub mod registry;
+
+pub mod lake;
+
+pub mod query;
+
+pub mod source;
+
+pub mod engine;
+
+pub mod cli;

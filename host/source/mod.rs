@@ -1,0 +1,8 @@
+//! Where inputs come from: files and folders, and reading them so that the bytes decoded are the
+//! bytes hashed and stored.
+
+mod files;
+mod hashed;
+
+pub use files::{Changed, File, Found, Passed, Reason, file_name, find, path_text};
+pub use hashed::Hashed;

@@ -1,0 +1,25 @@
+//! The project's own automation, run as `cargo xtask`.
+
+mod examples;
+mod plugins;
+mod toolchain;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "\
+usage: cargo xtask plugins           rebuild the plugins into registry/ and tests/plugins/
+       cargo xtask plugins --check   rebuild them, and fail if any differs from what is there
+       cargo xtask examples          write the synthetic recordings in examples/";
+
+fn main() -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace");
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["plugins"] => plugins::run(root, false),
+        ["plugins", "--check"] => plugins::run(root, true),
+        ["examples"] => examples::run(root),
+        _ => bail!("{USAGE}"),
+    }
+}
