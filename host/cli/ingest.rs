@@ -38,6 +38,7 @@ pub fn run(common: &Common, args: IngestArgs, out: &mut dyn Write) -> Result<boo
         commit_every: args.commit_every,
         progress: bar.clone(),
         interrupt: interrupt_on_ctrl_c(bar.bar.clone())?,
+        ..Ingest::default()
     };
     let summary = engine::ingest(&common.lake, &request);
     bar.bar.finish_and_clear();

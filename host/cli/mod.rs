@@ -38,7 +38,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Args { common, command }: Args, out: &mut (dyn Write + Send)) -> Result<ExitCode> {
+fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> {
     match command {
         Command::Ingest(args) => {
             return Ok(ExitCode::from(if ingest::run(&common, args, out)? { 0 } else { FAILED }));

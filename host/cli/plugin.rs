@@ -10,13 +10,13 @@ use super::text::{self, safe};
 use crate::engine::Plugins;
 use crate::lake::Lake;
 use crate::registry::Reference;
-use crate::sandbox::{Descriptor, Limits, Sandbox};
+use crate::sandbox::{Descriptor, Limits, Sandbox, default_cache};
 
 /// The plugin that `reference` names, or else all. A lake is not needed, but is looked in.
 fn describe(common: &Common, reference: Option<&Reference>) -> Result<Vec<Descriptor>> {
     let lake = Lake::find(&common.lake)?;
     let head = lake.as_ref().map(|lake| lake.snapshot(None)).transpose()?.unwrap_or_default();
-    let sandbox = Sandbox::new(Limits::default(), 1, Default::default())?;
+    let sandbox = Sandbox::new(Limits::default(), 1, default_cache(), Default::default())?;
     let plugins = Plugins { sandbox: &sandbox, lake: lake.as_ref(), head: &head };
     let references = reference.map_or_else(|| plugins.all(), |reference| vec![reference.clone()]);
     references.iter().map(|reference| Ok(plugins.load(reference)?.descriptor.clone())).collect()

@@ -19,7 +19,7 @@ const SCREEN_CHARS: usize = 200;
 /// Elsewhere a table comes in pages, so that a long one needs little memory.
 const PAGE_ROWS: usize = 10_000;
 
-pub fn run(common: &Common, args: &SqlArgs, out: &mut (dyn Write + Send)) -> Result<()> {
+pub fn run(common: &Common, args: &SqlArgs, out: &mut dyn Write) -> Result<()> {
     let by_extension = || Format::from_str(args.output.as_ref()?.extension()?.to_str()?, true).ok();
     let format = args
         .format
@@ -32,7 +32,7 @@ pub fn run(common: &Common, args: &SqlArgs, out: &mut (dyn Write + Send)) -> Res
     }
     let lake = Lake::open(&common.lake)?;
     let query = Query::start(&lake, lake.snapshot(args.at)?, &args.query, common.threads())?;
-    let write = |out: &mut (dyn Write + Send)| match format {
+    let write = |out: &mut dyn Write| match format {
         Format::Table => table(query, screen, out),
         Format::Csv if screen => write::csv(query, &mut Guarded(out)),
         Format::Csv => write::csv(query, out),
@@ -46,7 +46,7 @@ pub fn run(common: &Common, args: &SqlArgs, out: &mut (dyn Write + Send)) -> Res
 }
 
 /// A file is replaced only by a whole result.
-fn save(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let cannot = || format!("cannot write {}", path.display());
     let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     // A device or a pipe is written to, not replaced.

@@ -65,8 +65,7 @@ impl Sink for Delivery {
             arrays[position + 1] = emitted.values;
         }
         table.digest.update(batch.rows, &arrays[1..]);
-        self.spool.push(lane, self.input, Chunk { rows: batch.rows, arrays });
-        Ok(self.spool.make_room()?)
+        Ok(self.spool.hold(lane, self.input, Chunk { rows: batch.rows, arrays })?)
     }
 
     fn warn(&mut self, problem: Problem) {
@@ -119,9 +118,10 @@ impl Delivery {
             let shape = shelf.spool.lanes[shared].shape.clone();
             if lane.has_files() {
                 lane.shape = shape.clone();
-                shelf.files.extend(lane.finish(&self.spool.destination)?);
+                shelf.files.extend(lane.finish()?);
             } else {
-                lane.into_waiting().for_each(|chunk| shelf.spool.push(shared, self.input, chunk));
+                lane.into_waiting()
+                    .try_for_each(|chunk| shelf.spool.write(shared, self.input, chunk))?;
             }
             produced.push(Produced {
                 rows: table.digest.rows(),
@@ -129,7 +129,7 @@ impl Delivery {
                 shape,
             });
         }
-        shelf.spool.make_room()?;
+
         shelf.spool.settle()?;
         Ok(produced)
     }
@@ -158,7 +158,7 @@ impl Shelf {
 
     pub fn finish(mut self) -> Result<Vec<Written>> {
         for lane in &mut self.spool.lanes {
-            self.files.extend(lane.finish(&self.spool.destination)?);
+            self.files.extend(lane.finish()?);
         }
         Ok(self.files)
     }

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use super::assign::{self, Claim};
 use super::commit::{Head, commit};
 use super::plan::{self, Assignment, Job, Origin};
-use super::receipt::Receipt;
+use super::receipt::{Finding, Receipt};
 use super::recipe::{self, Menu, Recipe};
 use super::tally::Tally;
 use super::work::{Share, work};
@@ -20,8 +20,10 @@ use super::{Fate, Plugins, Progress, Summary};
 use crate::lake::Lake;
 use crate::lake::files::InputId;
 use crate::lake::ledger::OnChange;
+use crate::lake::provenance::Input;
+use crate::problem::Problem;
 use crate::registry::Reference;
-use crate::sandbox::{Limits, Sandbox, THREAD_STACK};
+use crate::sandbox::{Limits, Sandbox, THREAD_STACK, default_cache};
 use crate::source::{self, File};
 
 /// How often a run plans anew because the lake changed under it, before it leaves the rest.
@@ -38,6 +40,8 @@ pub struct Ingest {
     pub on_change: Option<OnChange>,
     pub threads: usize,
     pub limits: Limits,
+    /// Where compiled plugins are kept. Whoever can write there can run code as this user.
+    pub cache: Option<PathBuf>,
     /// How long a run works before it commits what it has.
     pub commit_every: Duration,
     pub progress: Arc<dyn Progress>,
@@ -55,6 +59,7 @@ impl Default for Ingest {
             on_change: None,
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             limits: Limits::default(),
+            cache: default_cache(),
             commit_every: Duration::from_secs(180),
             progress: Arc::new(()),
             interrupt: Arc::default(),
@@ -89,8 +94,12 @@ pub fn ingest(folder: &Path, request: &Ingest) -> Result<Summary> {
         .stack_size(THREAD_STACK)
         .build()?;
     pool.install(|| {
-        let sandbox =
-            Sandbox::new(request.limits, pool.current_num_threads(), request.interrupt.clone())?;
+        let sandbox = Sandbox::new(
+            request.limits,
+            pool.current_num_threads(),
+            request.cache.clone(),
+            request.interrupt.clone(),
+        )?;
         let lake = Lake::find(folder)?;
         let (found, head) = rayon::join(
             || source::find(&request.paths, folder),
@@ -215,10 +224,24 @@ impl Run<'_> {
             };
             for (outcome, fate) in receipt.outcomes.iter().zip(&committed.fates) {
                 // A copy is looked at again, in case its original has been replaced meanwhile.
-                self.tried.extend(
-                    fate.filter(|&fate| fate != Fate::Copy).map(|_| key(&jobs[outcome.job])),
-                );
+                if fate.is_some_and(|fate| fate != Fate::Copy) {
+                    self.tried.insert(key(&jobs[outcome.job]));
+                    if let Finding::Ran(arrival, _) = &outcome.result {
+                        self.tried.insert((outcome.path.clone(), Some(arrival.id)));
+                    }
+                }
                 self.again |= fate.is_none();
+            }
+            if committed.displaced {
+                // What an input clashed with may have just left.
+                let clashed = |id| {
+                    self.head
+                        .known
+                        .get(id)
+                        .and_then(Input::error)
+                        .is_some_and(|error| error.code == Problem::CLASH)
+                };
+                self.tried.retain(|(_, id)| !id.is_some_and(clashed));
             }
             self.again |= committed.raced || committed.displaced;
             let raced = committed.raced;

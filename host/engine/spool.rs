@@ -1,4 +1,4 @@
-//! Holds rows for several tables in bounded memory, and writes them out as row groups.
+//! Writes rows for several tables at once, in bounded memory.
 
 use std::sync::Arc;
 
@@ -7,12 +7,14 @@ use arrow::datatypes::SchemaRef;
 
 use super::receipt::Written;
 use super::routing::{Router, Shape};
-use crate::lake::definition::{Definition, INPUT, arrow_schema};
-use crate::lake::files::{Chunk, InputId, ROW_GROUP_BYTES, Writer};
-use crate::lake::store::Uploads;
+use crate::lake::definition::{Definition, arrow_schema};
+use crate::lake::files::{Chunk, InputId, Writer};
+use crate::lake::upload::Uploads;
 
 /// A file is closed at this size. Replacing one input rewrites the file that it shares.
 const FILE_BYTES: usize = 256 << 20;
+/// What a spool holds, as rows that wait for a file and as open row groups.
+const SPOOL_BYTES: usize = 48 << 20;
 
 /// Where files go, and the version that their names and types are guessed from.
 #[derive(Clone)]
@@ -39,57 +41,56 @@ struct OpenFile {
 pub struct Lane {
     /// It may gain columns, and an unknown column a type.
     pub shape: Arc<Shape>,
+    /// Rows that came before it had a file.
     waiting: Vec<(InputId, Chunk)>,
+    /// Its part of the spool's bytes.
     bytes: usize,
     open: Option<OpenFile>,
     closed: Vec<Written>,
 }
 
 impl Lane {
-    fn typed_columns(&self) -> Vec<usize> {
-        (0..self.shape.columns.len())
-            .filter(|&index| self.shape.columns[index].is_typed())
-            .collect()
+    fn typed_columns(&self) -> impl Iterator<Item = usize> {
+        (0..self.shape.columns.len()).filter(|&index| self.shape.columns[index].is_typed())
     }
 
     fn open(&self, destination: &Destination) -> Result<OpenFile> {
         let (table, definition, positions) =
             destination.router.route(&self.shape).guess(&self.shape);
-        let columns = self.typed_columns();
+        let columns: Vec<usize> = self.typed_columns().collect();
         let schema = file_schema(&definition, &positions, &columns);
-        let axes = definition.columns.into_iter().filter(|own| own.column.axis).map(|own| own.name);
-        let writer = Writer::new(
-            &destination.uploads,
-            &table,
-            schema.clone(),
-            axes.chain([INPUT.into()]).collect(),
-        )?;
+
+        let writer = Writer::new(&destination.uploads, &table, schema.clone())?;
         Ok(OpenFile { writer, table, schema, columns, inputs: Vec::new() })
     }
 
-    fn start_row_group(&mut self, destination: &Destination) -> Result<()> {
-        if self.waiting.is_empty() {
-            return Ok(());
-        }
-        if self.open.as_ref().is_some_and(|open| {
-            open.writer.size() >= FILE_BYTES || open.columns != self.typed_columns()
-        }) {
+    fn write(
+        &mut self,
+        destination: &Destination,
+        input: InputId,
+        Chunk { rows, mut arrays }: Chunk,
+    ) -> Result<()> {
+        let outgrown = |open: &OpenFile| {
+            open.writer.size() >= FILE_BYTES
+                || !self.typed_columns().eq(open.columns.iter().copied())
+        };
+        if self.open.as_ref().is_some_and(outgrown) {
             self.close()?;
         }
-        let mut open = self.open.take().map_or_else(|| self.open(destination), Ok)?;
-        let mut chunks = Vec::with_capacity(self.waiting.len());
-        for (input, Chunk { rows, mut arrays }) in self.waiting.drain(..) {
-            if open.inputs.last() != Some(&input) {
-                open.inputs.push(input);
-            }
-            let positions = [0].into_iter().chain(open.columns.iter().map(|column| column + 1));
-            chunks.push(Chunk {
-                rows,
-                arrays: positions.map(|position| arrays.get_mut(position)?.take()).collect(),
-            });
+        let open = self.open.take().map_or_else(|| self.open(destination), Ok)?;
+        let open = self.open.insert(open);
+        if open.inputs.last() != Some(&input) {
+            open.inputs.push(input);
         }
-        self.bytes = 0;
-        self.open.insert(open).writer.start_row_group(chunks)
+        let positions = [0].into_iter().chain(open.columns.iter().map(|column| column + 1));
+        let arrays = positions.map(|position| arrays.get_mut(position)?.take()).collect();
+        open.writer.write(Chunk { rows, arrays })
+    }
+
+    fn write_waiting(&mut self, destination: &Destination) -> Result<()> {
+        std::mem::take(&mut self.waiting)
+            .into_iter()
+            .try_for_each(|(input, chunk)| self.write(destination, input, chunk))
     }
 
     fn close(&mut self) -> Result<()> {
@@ -116,9 +117,8 @@ impl Lane {
         self.waiting.into_iter().map(|(_, chunk)| chunk)
     }
 
-    /// Writes the rest. All its files get its final shape.
-    pub fn finish(&mut self, destination: &Destination) -> Result<Vec<Written>> {
-        self.start_row_group(destination)?;
+    /// Its files, which all get its final shape.
+    pub fn finish(&mut self) -> Result<Vec<Written>> {
         self.close()?;
         Ok(self
             .closed
@@ -134,16 +134,16 @@ impl Lane {
 }
 
 pub struct Spool {
-    pub destination: Destination,
+    destination: Destination,
     pub lanes: Vec<Lane>,
     bytes: usize,
-    /// The lane whose row group is being encoded.
-    encoding: Option<usize>,
+    /// The lane whose last rows may still be being encoded.
+    busy: Option<usize>,
 }
 
 impl Spool {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, lanes: Vec::new(), bytes: 0, encoding: None }
+        Self { destination, lanes: Vec::new(), bytes: 0, busy: None }
     }
 
     pub fn add_lane(&mut self, shape: Arc<Shape>) -> usize {
@@ -157,18 +157,33 @@ impl Spool {
         self.lanes.len() - 1
     }
 
-    pub fn push(&mut self, lane: usize, input: InputId, chunk: Chunk) {
-        if chunk.rows > 0 {
-            let (bytes, lane) = (chunk.bytes(), &mut self.lanes[lane]);
-            lane.waiting.push((input, chunk));
-            lane.bytes += bytes;
-            self.bytes += bytes;
+    /// Puts rows in the lane's file, and starts one if it has none.
+    pub fn write(&mut self, lane: usize, input: InputId, chunk: Chunk) -> Result<()> {
+        if chunk.rows == 0 {
+            return Ok(());
         }
+        self.settle()?;
+        self.make_room()?;
+        self.busy = Some(lane);
+        self.lanes[lane].write(&self.destination, input, chunk)
     }
 
-    /// While too much is waiting, starts a row group in the fullest lane.
-    pub fn make_room(&mut self) -> Result<()> {
-        while self.bytes >= ROW_GROUP_BYTES {
+    /// Keeps rows in memory, unless the lane has a file or there comes to be no room.
+    pub fn hold(&mut self, index: usize, input: InputId, chunk: Chunk) -> Result<()> {
+        let lane = &mut self.lanes[index];
+        if lane.has_files() || chunk.rows == 0 {
+            return self.write(index, input, chunk);
+        }
+        let bytes = chunk.bytes();
+        lane.waiting.push((input, chunk));
+        lane.bytes += bytes;
+        self.bytes += bytes;
+        self.make_room()
+    }
+
+    /// While the spool is full, its fullest lane starts a file or ends its row group.
+    fn make_room(&mut self) -> Result<()> {
+        while self.bytes >= SPOOL_BYTES {
             self.settle()?;
             let (index, lane) = self
                 .lanes
@@ -176,16 +191,26 @@ impl Spool {
                 .enumerate()
                 .max_by_key(|(_, lane)| lane.bytes)
                 .expect("rows lie in a lane");
-            self.bytes -= lane.bytes;
-            self.encoding = Some(index);
-            lane.start_row_group(&self.destination)?;
+            match &mut lane.open {
+                Some(open) => open.writer.end_row_group()?,
+                None => lane.write_waiting(&self.destination)?,
+            }
+            self.busy = Some(index);
+            self.settle()?;
         }
         Ok(())
     }
 
-    /// Finishes the row group that is being encoded, which frees its rows.
+    /// Helps until all rows written so far are encoded, and counts what that leaves in memory.
     pub fn settle(&mut self) -> Result<()> {
-        let open = self.encoding.take().and_then(|lane| self.lanes[lane].open.as_mut());
-        open.map_or(Ok(()), |open| open.writer.settle())
+        let Some(Lane { open: Some(open), bytes, .. }) =
+            self.busy.take().map(|lane| &mut self.lanes[lane])
+        else {
+            return Ok(());
+        };
+        open.writer.settle()?;
+        self.bytes = self.bytes - *bytes + open.writer.memory();
+        *bytes = open.writer.memory();
+        Ok(())
     }
 }

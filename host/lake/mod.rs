@@ -10,6 +10,7 @@ pub mod provenance;
 pub mod raw;
 mod snapshot;
 pub mod store;
+pub mod upload;
 
 use std::path::Path;
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::definition::{Definition, INPUT, TableColumn};
 use super::files::{Chunk, DataFile, InputId, Reader, Writer};
 use super::ledger::{PinnedStep, Version};
-use super::store::Uploads;
+use super::upload::Uploads;
 use super::{Lake, Snapshot, raw};
 use crate::digest::Digest;
 use crate::problem::{Problem, Severity};
@@ -193,10 +193,10 @@ pub fn write<R: Row>(uploads: &Uploads, rows: &[R]) -> Result<Option<DataFile>> 
     if rows.is_empty() {
         return Ok(None);
     }
-    let mut writer = Writer::new(uploads, R::TABLE, definition::<R>().arrow_schema(), Vec::new())?;
+    let mut writer = Writer::new(uploads, R::TABLE, definition::<R>().arrow_schema())?;
     for rows in rows.chunks(CHUNK_ROWS) {
         let arrays = R::columns(rows).into_iter().map(|(_, array)| Some(array)).collect();
-        writer.push(Chunk { rows: rows.len(), arrays })?;
+        writer.write(Chunk { rows: rows.len(), arrays })?;
     }
     writer.finish().map(Some)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use bytes::Bytes;
 
-use super::store::{Upload, Uploads};
+use super::upload::{Upload, Uploads};
 use crate::digest::Digest;
 
 /// A tar file is closed when it reaches this size.

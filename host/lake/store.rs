@@ -1,28 +1,23 @@
 //! The one seam between a lake and its storage, with blocking calls. A write that returns is synced.
 
-use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
-use object_store::buffered::BufWriter;
+
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode};
-use tokio::io::AsyncWriteExt;
-use tokio::runtime::Runtime;
-use tokio::task::JoinHandle;
 
-/// The size of an upload's parts, and how many of them may be on their way.
-const PART_BYTES: usize = 5 << 20;
-const PARTS_IN_FLIGHT: usize = 2;
-/// How many whole files may be on their way.
-const FILES_IN_FLIGHT: usize = 16;
+use tokio::runtime::Runtime;
+
+/// How many whole files may be on their way at once.
+pub(super) const FILES_IN_FLIGHT: usize = 16;
 
 /// Only drives requests; the waiting happens on its blocking threads.
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
         .build()
@@ -43,7 +38,7 @@ fn found<T>(result: Result<T, Error>, path: &str) -> Result<Option<T>> {
     }
 }
 
-fn writing(path: &str) -> String {
+pub(super) fn writing(path: &str) -> String {
     format!("could not write {path} in the lake")
 }
 
@@ -120,75 +115,5 @@ impl Store {
     /// Deletes a file that no version refers to. If that fails, it only takes up room.
     pub fn discard(&self, path: &str) {
         block_on(self.0.delete(&path.into())).ok();
-    }
-}
-
-/// Files that are written and synced in the background while work goes on.
-#[derive(Clone)]
-pub struct Uploads {
-    pub store: Store,
-    finishing: Arc<Mutex<VecDeque<JoinHandle<Result<()>>>>>,
-}
-
-impl Uploads {
-    pub fn new(store: &Store) -> Self {
-        Self { store: store.clone(), finishing: Arc::default() }
-    }
-
-    pub fn start(&self, path: String) -> Upload {
-        let writer = BufWriter::with_capacity(self.store.0.clone(), Path::from(&*path), PART_BYTES);
-        Upload {
-            writer: Some(writer.with_max_concurrency(PARTS_IN_FLIGHT)),
-            path,
-            uploads: self.clone(),
-        }
-    }
-
-    /// Returns when every finished upload is synced.
-    pub fn wait(&self) -> Result<()> {
-        self.wait_until_at_most(0)
-    }
-
-    fn wait_until_at_most(&self, left: usize) -> Result<()> {
-        loop {
-            let mut finishing = self.finishing.lock().expect("no holder panics");
-            let Some(oldest) = (finishing.len() > left).then(|| finishing.pop_front()).flatten()
-            else {
-                return Ok(());
-            };
-            drop(finishing);
-            block_on(oldest)??;
-        }
-    }
-}
-
-/// One file on its way. Dropped unfinished, it leaves nothing behind.
-pub struct Upload {
-    writer: Option<BufWriter>,
-    path: String,
-    uploads: Uploads,
-}
-
-impl Upload {
-    pub fn put(&mut self, bytes: Bytes) -> Result<()> {
-        let writer = self.writer.as_mut().expect("the upload is not finished");
-        block_on(writer.put(bytes)).with_context(|| writing(&self.path))
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        let (mut writer, path) =
-            (self.writer.take().expect("an upload finishes once"), self.path.clone());
-        let task =
-            RUNTIME.spawn(async move { writer.shutdown().await.with_context(|| writing(&path)) });
-        self.uploads.finishing.lock().expect("no holder panics").push_back(task);
-        self.uploads.wait_until_at_most(FILES_IN_FLIGHT)
-    }
-}
-
-impl Drop for Upload {
-    fn drop(&mut self) {
-        if let Some(mut writer) = self.writer.take() {
-            block_on(writer.abort()).ok();
-        }
     }
 }

@@ -13,11 +13,10 @@ use arrow::json::writer::{
     Encoder, EncoderFactory, EncoderOptions, JsonArray, NullableEncoder, make_encoder,
 };
 use arrow::util::display::{ArrayFormatter, FormatOptions};
-use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 
 use super::Query;
+use crate::lake::files;
 use crate::table::names;
 
 /// A join can give two columns one name, and readers of objects and of Parquet keep only one.
@@ -129,20 +128,16 @@ impl Encoder for FloatEncoder<'_> {
     }
 }
 
-pub fn parquet(query: Query, out: &mut (dyn Write + Send)) -> Result<()> {
+pub fn parquet(query: Query, out: &mut dyn Write) -> Result<()> {
     let (schema, batches) = renamed(query);
-    let mut properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(Default::default()))
-        .set_max_row_group_bytes(Some(128 << 20));
-    // Bounds leave NaN out, and would let a reader skip it.
-    for field in schema.fields().iter().filter(|field| field.data_type().is_floating()) {
-        properties = properties
-            .set_column_statistics_enabled(field.name().as_str().into(), EnabledStatistics::None);
-    }
-    let mut writer = ArrowWriter::try_new(out, schema, Some(properties.build()))?;
+    let layout = ArrowSchemaConverter::new().convert(&schema)?;
+    let properties = files::properties(&layout).set_max_row_group_bytes(Some(128 << 20));
+    let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(properties.build()))?;
     for rows in batches {
         writer.write(&rows?)?;
+        out.write_all(&std::mem::take(writer.inner_mut()))?;
     }
-    writer.close()?;
-    Ok(())
+    writer.finish()?;
+    files::declare_plain_column_orders(writer.inner_mut(), layout.num_columns())?;
+    Ok(out.write_all(writer.inner())?)
 }

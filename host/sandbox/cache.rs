@@ -11,8 +11,13 @@ use wasmtime::component::Component;
 use crate::digest::Digest;
 
 /// The compiled component. A cache that is missing, damaged or read-only costs only time.
-pub fn compile(engine: &Engine, bytes: &[u8], digest: Digest) -> Result<Component> {
-    let path = path(engine, digest);
+pub fn compile(
+    engine: &Engine,
+    folder: Option<&Path>,
+    bytes: &[u8],
+    digest: Digest,
+) -> Result<Component> {
+    let path = folder.map(|folder| path(engine, folder, digest));
     if let Some(component) = path.as_deref().and_then(|path| load(engine, path)) {
         return Ok(component);
     }
@@ -23,13 +28,16 @@ pub fn compile(engine: &Engine, bytes: &[u8], digest: Digest) -> Result<Componen
     Ok(component)
 }
 
-fn path(engine: &Engine, digest: Digest) -> Option<PathBuf> {
+/// `FIELDLAKE_CACHE`, or else `fieldlake` in the system's cache folder for this user.
+pub fn default_cache() -> Option<PathBuf> {
     let chosen = std::env::var_os("FIELDLAKE_CACHE").filter(|folder| !folder.is_empty());
-    let folder =
-        chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("fieldlake")))?;
+    chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("fieldlake")))
+}
+
+fn path(engine: &Engine, folder: &Path, digest: Digest) -> PathBuf {
     let mut compiler = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut compiler);
-    Some(folder.join("compiled").join(format!("{digest}-{:016x}", compiler.finish())))
+    folder.join("compiled").join(format!("{digest}-{:016x}", compiler.finish()))
 }
 
 #[expect(unsafe_code, reason = "wasmtime cannot check native code")]

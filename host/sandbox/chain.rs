@@ -183,6 +183,13 @@ impl Next {
             wit::table::Role::Alert => Role::Alert,
         };
         let (Self::Stage(stage), Role::Data) = (&mut *self, role) else {
+            if !heading.key.is_empty() {
+                let message = format!(
+                    "table {:?} has a key, and `ingest` does not merge rows by key",
+                    heading.name
+                );
+                return Err(Problem::error("keyed-table", message).into());
+            }
             return self.sink().rows(&heading.name, role, batch);
         };
         let transform =

@@ -9,6 +9,7 @@ mod plugin;
 mod settings;
 mod wasi;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use anyhow::Result;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
+pub use cache::default_cache;
 pub use chain::{Chain, Content, Sink, Step, Stop};
 pub use limits::Limits;
 pub use plugin::{Confidence, Descriptor, Plugin, Prober, World};
@@ -35,12 +37,18 @@ pub struct Sandbox {
     engine: Engine,
     linker: Linker<Guest>,
     limits: Limits,
+    cache: Option<PathBuf>,
     interrupt: Arc<AtomicBool>,
 }
 
 impl Sandbox {
     /// For up to `threads` chains at a time. Setting `interrupt` stops every running plugin.
-    pub fn new(limits: Limits, threads: usize, interrupt: Arc<AtomicBool>) -> Result<Arc<Self>> {
+    pub fn new(
+        limits: Limits,
+        threads: usize,
+        cache: Option<PathBuf>,
+        interrupt: Arc<AtomicBool>,
+    ) -> Result<Arc<Self>> {
         let mut config = Config::new();
         config
             .cranelift_nan_canonicalization(true)
@@ -62,7 +70,7 @@ impl Sandbox {
                 std::thread::sleep(TICK);
             }
         });
-        Ok(Arc::new(Self { engine, linker, limits, interrupt }))
+        Ok(Arc::new(Self { engine, linker, limits, cache, interrupt }))
     }
 }
 

@@ -109,7 +109,7 @@ impl Plugin {
     pub fn load(sandbox: &Arc<Sandbox>, bytes: Bytes) -> Result<Self> {
         ensure!(bytes.starts_with(b"\0asm"), "it is not WebAssembly");
         let sha256 = Digest::sha256(&bytes);
-        let component = cache::compile(&sandbox.engine, &bytes, sha256)?;
+        let component = cache::compile(&sandbox.engine, sandbox.cache.as_deref(), &bytes, sha256)?;
         let linked = sandbox.linker.instantiate_pre(&component)?;
         let exports = |name: &str| component.get_export_index(None, name).is_some();
         let (world, code) = match () {

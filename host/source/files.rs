@@ -232,12 +232,12 @@ impl File {
         if let Some(rest) = changed.elapsed().ok().and_then(|age| tick.checked_sub(age)) {
             std::thread::sleep(rest);
         }
-        Ok(Open { file: Mutex::new(file), stamp })
+        Ok(Open { file: Mutex::new(file.into_std()), stamp })
     }
 }
 
 pub struct Open {
-    file: Mutex<cap_std::fs::File>,
+    file: Mutex<std::fs::File>,
     /// As it was when the file was opened.
     pub stamp: Stamp,
 }
@@ -245,7 +245,7 @@ pub struct Open {
 impl Open {
     /// Fails with [`Changed`] if the file was written to since it was opened.
     pub fn check_unchanged(&self) -> io::Result<()> {
-        let now = stamp(&self.file.lock().expect("no holder panics").metadata()?);
+        let now = stamp(&Metadata::from_file(&self.file.lock().expect("no holder panics"))?);
         if now == self.stamp { Ok(()) } else { Err(io::Error::other(Changed)) }
     }
 }
@@ -257,14 +257,10 @@ impl Content for Open {
 
     fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
         let length = range.end - range.start;
-        let mut bytes = vec![0; length as usize];
+        let mut bytes = Vec::with_capacity(length as usize);
         let mut file = self.file.lock().expect("no holder panics");
         file.seek(io::SeekFrom::Start(range.start))?;
-        match file.read_exact(&mut bytes) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                Err(io::Error::other(Changed))
-            }
-            other => other.map(|()| bytes),
-        }
+        (&mut *file).take(length).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 == length { Ok(bytes) } else { Err(io::Error::other(Changed)) }
     }
 }

@@ -16,7 +16,7 @@ use crate::lake::definition::Definition;
 use crate::lake::files::{DataFile, InputId, Reader};
 use crate::lake::ledger::{Change, Removal};
 use crate::lake::provenance::{self, Row};
-use crate::lake::store::Uploads;
+use crate::lake::upload::Uploads;
 use crate::lake::{Lake, Snapshot};
 use crate::sandbox::Chain;
 

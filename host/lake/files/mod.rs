@@ -1,5 +1,9 @@
 //! The tables' Parquet files: writing, reading and rewriting them.
 
+mod encoder;
+mod footer;
+mod jobs;
+mod numbers;
 mod read;
 mod stats;
 mod write;
@@ -10,15 +14,42 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::datatypes::{Int64Type, SchemaRef};
+use parquet::basic::{Compression, Type, ZstdLevel};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::schema::types::SchemaDescriptor;
 use serde::{Deserialize, Serialize};
 
+pub use footer::declare_plain_column_orders;
 pub use read::Reader;
 pub use stats::Stats;
-pub use write::{Chunk, ROW_GROUP_BYTES, Writer};
+pub use write::{Chunk, Writer};
 
 use super::definition::INPUT;
-use super::store::Uploads;
+use super::upload::Uploads;
 use crate::digest::Digest;
+
+const ZSTD_LEVEL: i32 = 1;
+
+fn compression() -> Compression {
+    Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL).expect("the level is valid"))
+}
+
+/// How the `parquet` crate is to encode columns. It gives no bounds for floats, where they would
+/// leave NaN out and let a reader skip one, nor for text, where they cost more than they save.
+pub fn properties(layout: &SchemaDescriptor) -> WriterPropertiesBuilder {
+    let properties = WriterProperties::builder()
+        .set_compression(compression())
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_write_batch_size(8192)
+        .set_data_page_row_count_limit(1 << 17);
+    let unbounded = layout.columns().iter().filter(|column| {
+        matches!(column.physical_type(), Type::FLOAT | Type::DOUBLE | Type::BYTE_ARRAY)
+    });
+    unbounded.fold(properties, |properties, column| {
+        properties.set_column_statistics_enabled(column.path().clone(), EnabledStatistics::None)
+    })
+}
 
 /// The number in a row's `_input` column.
 pub type InputId = i64;
@@ -72,11 +103,11 @@ impl Reader {
         schema: SchemaRef,
         without: &HashSet<InputId>,
     ) -> Result<DataFile> {
-        let mut writer = Writer::new(uploads, table, schema, self.steady_columns())?;
+        let mut writer = Writer::new(uploads, table, schema)?;
         for rows in self.batches(None)? {
             let rows = rows?;
             let rows = arrow::compute::filter_record_batch(&rows, &kept(&rows, without))?;
-            writer.push(Chunk::from(rows))?;
+            writer.write(Chunk::from(rows))?;
         }
         writer.finish()
     }

@@ -14,7 +14,7 @@ use object_store::path::Path;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
-use parquet::basic::Encoding;
+
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
@@ -39,21 +39,6 @@ impl Reader {
 
     pub fn schema(&self) -> &SchemaRef {
         self.footer.schema()
-    }
-
-    /// The columns that are stored as differences.
-    pub(super) fn steady_columns(&self) -> Vec<String> {
-        let columns = self
-            .footer
-            .metadata()
-            .row_groups()
-            .iter()
-            .take(1)
-            .flat_map(|row_group| row_group.columns());
-        let steady = columns.filter(|column| {
-            column.encodings().any(|encoding| encoding == Encoding::DELTA_BINARY_PACKED)
-        });
-        steady.map(|column| column.column_path().string()).collect()
     }
 
     /// The named columns, or all, in the file's order.

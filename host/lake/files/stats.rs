@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use arrow::datatypes::{DataType, Schema};
 use chrono::DateTime;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
@@ -20,22 +19,6 @@ pub struct Stats {
     pub min: BTreeMap<String, Value>,
     pub max: BTreeMap<String, Value>,
     pub nulls: BTreeMap<String, u64>,
-}
-
-/// Parquet's bounds leave NaN out, while SQL engines sort it above every number and prune on them.
-pub fn withhold_bounds_that_skip_nan(column: &mut ColumnChunkMetaData) -> Result<()> {
-    let Some(stats) = column.statistics().filter(|stats| stats.nan_count_opt() != Some(0)) else {
-        return Ok(());
-    };
-    let unbounded = match stats {
-        Statistics::Float(_) => Statistics::float(None, None, None, stats.null_count_opt(), false),
-        Statistics::Double(_) => {
-            Statistics::double(None, None, None, stats.null_count_opt(), false)
-        }
-        _ => return Ok(()),
-    };
-    *column = column.clone().into_builder().set_statistics(unbounded).build()?;
-    Ok(())
 }
 
 impl Stats {

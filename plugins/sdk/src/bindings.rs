@@ -1,5 +1,5 @@
 //! The generated bindings of the three worlds, which share one set of types.
-#![allow(unsafe_code, reason = "the canonical ABI passes raw pointers")]
+#![allow(unsafe_code, clippy::too_many_arguments, reason = "the canonical ABI passes raw words")]
 
 pub use decoder::fieldlake::plugin::{input, output, table, types};
 

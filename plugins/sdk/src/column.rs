@@ -105,14 +105,30 @@ impl<T: Value + ?Sized> Builder<T> {
         self.push_option(Some(value));
     }
 
+    #[inline]
     pub fn push_option(&mut self, value: Option<T::Item<'_>>) {
-        if value.is_none() || self.present.is_some() {
-            let bits = self.present.get_or_insert_with(|| all_present(self.count));
-            bits.resize(self.count / 8 + 1, 0);
-            bits[self.count / 8] |= u8::from(value.is_some()) << (self.count % 8);
-        }
+        self.count_in(value.is_some(), 1);
         T::push(&mut self.storage, value.unwrap_or_default());
-        self.count += 1;
+    }
+
+    /// Adds one value, or a missing one, for each of so many rows.
+    pub fn repeat(&mut self, value: Option<T::Item<'_>>, rows: usize) {
+        self.count_in(value.is_some(), rows);
+        T::repeat(&mut self.storage, value.unwrap_or_default(), rows);
+    }
+
+    #[inline]
+    fn count_in(&mut self, present: bool, rows: usize) {
+        if !present || self.present.is_some() {
+            let bits = self.present.get_or_insert_with(|| all_present(self.count));
+            for row in self.count..self.count + rows {
+                if row % 8 == 0 {
+                    bits.push(0);
+                }
+                bits[row / 8] |= u8::from(present) << (row % 8);
+            }
+        }
+        self.count += rows;
     }
 
     pub fn len(&self) -> usize {
@@ -145,6 +161,18 @@ mod tests {
             assert_eq!((0..20).map(|row| column.get::<i32>(row)).collect::<Vec<_>>(), expected);
             assert_eq!(builder.take().present, None);
         }
+    }
+
+    #[test]
+    fn repeating_is_like_pushing_again_and_again() {
+        let [mut repeated, mut pushed] = ["t"; 2].map(Builder::<str>::new);
+        for (value, rows) in
+            [(Some("abc"), 7), (Some("x"), 0), (None, 3), (Some(""), 2), (Some("de"), 16)]
+        {
+            repeated.repeat(value, rows);
+            (0..rows).for_each(|_| pushed.push_option(value));
+        }
+        assert_eq!(repeated.take(), pushed.take());
     }
 
     #[test]

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
 use crate::bindings::input as host;
 
+/// An input up to this size is read whole.
+const SMALL: u64 = 1 << 20;
 /// How far the buffer reads ahead while reads follow closely on one another.
 const READ_AHEAD: usize = 256 << 10;
 /// How far it reads ahead after a jump, as when a decoder hops from header to header.
@@ -22,7 +24,9 @@ pub struct Input {
 
 impl Input {
     pub(crate) fn host() -> Self {
-        Self { size: host::size(), ..Self::memory(&host::name(), Vec::new()) }
+        let size = host::size();
+        let bytes = if size <= SMALL { host::read(0, size as u32) } else { Vec::new() };
+        Self { size, ..Self::memory(&host::name(), bytes) }
     }
 
     pub(crate) fn memory(name: &str, bytes: Vec<u8>) -> Self {

@@ -44,6 +44,8 @@
 //! # }
 //! ```
 
+#[cfg(any(target_arch = "wasm32", test))]
+mod allocator;
 #[doc(hidden)]
 pub mod bindings;
 mod column;

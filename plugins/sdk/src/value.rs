@@ -17,12 +17,16 @@ pub struct LocalTime(pub i64);
 /// The type of a column: a number, `bool`, `str`, `[u8]`, [`Date`], [`Instant`] or [`LocalTime`].
 pub trait Value: 'static {
     /// One value, as it is written and read: the type itself, or a reference to `str` or `[u8]`.
-    type Item<'a>: Default;
+    type Item<'a>: Copy + Default;
     #[doc(hidden)]
     type Storage: Default;
 
     #[doc(hidden)]
     fn push(storage: &mut Self::Storage, item: Self::Item<'_>);
+    #[doc(hidden)]
+    fn repeat(storage: &mut Self::Storage, item: Self::Item<'_>, count: usize) {
+        (0..count).for_each(|_| Self::push(storage, item));
+    }
     #[doc(hidden)]
     fn wrap(storage: Self::Storage) -> Values;
     /// `None` if the values are of another type.
@@ -78,6 +82,19 @@ impl Value for str {
 
     fn push(storage: &mut Packed, item: &str) {
         storage.push(item.as_bytes());
+    }
+
+    /// By doubling, since each copy is a call out of the sandbox.
+    fn repeat(Packed { bytes, ends }: &mut Packed, item: &str, count: usize) {
+        let (start, total) = (bytes.len(), item.len() * count);
+        bytes.reserve(total);
+        bytes.extend_from_slice(&item.as_bytes()[..item.len().min(total)]);
+        while let done = bytes.len() - start
+            && done < total
+        {
+            bytes.extend_from_within(start..start + done.min(total - done));
+        }
+        ends.extend((1..=count).map(|nth| (start + nth * item.len()) as u32));
     }
 
     fn wrap(storage: Packed) -> Values {

@@ -12,7 +12,7 @@ use crate::signal::Set;
 pub const CHANNELS: &str = "channels";
 pub const PROPERTIES: &str = "properties";
 
-/// Properties in one batch.
+/// A batch of properties ends with the object that brings it to this many.
 const BATCH_ROWS: usize = 1 << 15;
 
 pub fn emit(file: &File, sets: &[Set], output: &mut Output) {
@@ -67,13 +67,15 @@ fn channels(sets: &[Set], output: &mut Output) {
 
 struct PropertyList {
     columns: [Builder<str>; 5],
-    text: String,
+    /// The values that were spelled last. A file's channels repeat the same few times and numbers.
+    spelled: [(Property, String); 8],
+    next: usize,
 }
 
 impl PropertyList {
     fn new() -> Self {
         let columns = ["group_name", "channel", "name", "type", "value"].map(Builder::new);
-        Self { columns, text: String::new() }
+        Self { columns, spelled: std::array::from_fn(|_| (Property::Void, String::new())), next: 0 }
     }
 
     fn add(
@@ -83,21 +85,33 @@ impl PropertyList {
         all: &Properties,
         output: &mut Output,
     ) {
-        for (name, property) in &all.0 {
+        let [groups, channels, names, types, values] = &mut self.columns;
+        for (name, property) in all.iter() {
             let value = match property {
                 Property::Void => None,
                 Property::Text(text) => Some(text.as_str()),
                 other => {
-                    self.text.clear();
-                    write!(self.text, "{other}").expect("a string takes any text");
-                    Some(self.text.as_str())
+                    let known =
+                        self.spelled.iter().position(|(value, _)| value.is_spelled_like(other));
+                    let slot = known.unwrap_or_else(|| {
+                        self.next = (self.next + 1) % self.spelled.len();
+                        let (value, text) = &mut self.spelled[self.next];
+                        value.clone_from(other);
+                        text.clear();
+                        write!(text, "{other}").expect("a string takes any text");
+                        self.next
+                    });
+                    Some(self.spelled[slot].1.as_str())
                 }
             };
-            let row = [group, channel, Some(name), Some(property.type_name()), value];
-            self.columns.iter_mut().zip(row).for_each(|(column, cell)| column.push_option(cell));
-            if self.columns[0].len() == BATCH_ROWS {
-                self.flush(output);
-            }
+            names.push(name);
+            types.push(property.type_name());
+            values.push_option(value);
+        }
+        groups.repeat(group, names.len() - groups.len());
+        channels.repeat(channel, names.len() - channels.len());
+        if names.len() >= BATCH_ROWS {
+            self.flush(output);
         }
     }
 

@@ -54,22 +54,32 @@ impl<'a> Fields<'a> {
         self.end - self.rest.len() as u64
     }
 
+    #[cold]
     pub fn damaged(&self, what: impl std::fmt::Display) -> Problem {
         Problem::new("damaged-metadata", format!("the metadata is damaged: {what}"))
             .at_byte(self.position())
     }
 
+    #[inline(always)]
     fn take(&mut self, length: usize) -> Result<&'a [u8]> {
-        let left = self.rest.len();
-        self.rest.split_off(..length).ok_or_else(|| {
-            self.damaged(format_args!("a field needs {length} bytes and only {left} are left"))
-        })
+        self.rest.split_off(..length).ok_or_else(|| self.too_short(length))
     }
 
+    #[cold]
+    #[inline(never)]
+    fn too_short(&self, length: usize) -> Problem {
+        self.damaged(format_args!(
+            "a field needs {length} bytes and only {} are left",
+            self.rest.len()
+        ))
+    }
+
+    #[inline(always)]
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         Ok(little(self.take(N)?.try_into().expect("N bytes were taken"), self.big_endian))
     }
 
+    #[inline(always)]
     pub fn u32(&mut self) -> Result<u32> {
         self.array().map(u32::from_le_bytes)
     }

@@ -74,10 +74,10 @@ impl Previews {
         let clock = signal.clock.as_ref().filter(|clock| clock.axis == Axis::Seconds);
         let seconds = clock.map(|clock| clock.positions(samples.clone()));
         let nanos = clock.zip(seconds.as_ref()).and_then(|(clock, seconds)| clock.nanos(seconds));
+        self.log.repeat(Some(log), values.len());
+        self.level.repeat(Some(level), values.len());
+        self.channel.repeat(Some(&signal.channel.name), values.len());
         for (row, (sample, &value)) in samples.zip(values).enumerate() {
-            self.log.push(log);
-            self.level.push(level);
-            self.channel.push(&signal.channel.name);
             self.sample.push(sample as i64);
             self.seconds.push_option(seconds.as_ref().map(|seconds| seconds[row]));
             self.time.push_option(nanos.as_ref().map(|nanos| Instant(nanos[row].div_euclid(1000))));

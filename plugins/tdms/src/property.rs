@@ -1,7 +1,11 @@
 //! The typed properties of files, groups and channels.
 
-use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use crate::kind::{Kind, Timestamp};
 
@@ -17,6 +21,17 @@ pub enum Property {
 }
 
 impl Property {
+    /// Like `==`, but the two zeros of a float differ.
+    pub fn is_spelled_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Float(kind, a), Self::Float(same, b)) => {
+                kind == same && a.to_bits() == b.to_bits()
+            }
+            (Self::Complex(..), _) => false,
+            _ => self == other,
+        }
+    }
+
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::Void => "void",
@@ -38,7 +53,7 @@ impl fmt::Display for Property {
                 Err(_) => write!(f, "{value}"),
             },
             Self::Float(Kind::F32, value) => write!(f, "{:?}", value as f32),
-            Self::Float(_, value) => write!(f, "{value:?}"),
+            Self::Float(_, value) => fmt::Debug::fmt(&value, f),
             Self::Complex(Kind::Complex32, re, im) => write!(f, "{:?}{:+?}i", re as f32, im as f32),
             Self::Complex(_, re, im) => write!(f, "{re:?}{im:+?}i"),
             Self::Boolean(value) => write!(f, "{value}"),
@@ -57,19 +72,65 @@ impl fmt::Display for Property {
     }
 }
 
+/// In the order that the file first states them. A small recording has hundreds, which can cost
+/// more than its samples, so the names share one allocation.
 #[derive(Default)]
-pub struct Properties(pub BTreeMap<String, Property>);
+pub struct Properties {
+    names: String,
+    entries: Vec<(Range<usize>, Property)>,
+    /// Each name's hash, and its place among the entries.
+    index: HashTable<(u64, usize)>,
+    /// Saves searching them all for a scale's entries, for every channel.
+    pub mention_scales: bool,
+}
 
 impl Properties {
+    fn find(&self, name: &str, hash: u64) -> Option<usize> {
+        let named = |&(other, entry): &(u64, usize)| {
+            other == hash && self.names[self.entries[entry].0.clone()] == *name
+        };
+        self.index.find(hash, named).map(|&(_, entry)| entry)
+    }
+
+    fn get(&self, name: &str) -> Option<&Property> {
+        self.find(name, FxBuildHasher.hash_one(name)).map(|entry| &self.entries[entry].1)
+    }
+
+    /// Makes room for a first few, as many as a file claims will follow.
+    pub fn expect(&mut self, count: u32) {
+        if self.entries.is_empty() {
+            let count = count.min(64) as usize;
+            self.names.reserve(24 * count);
+            self.entries.reserve(count);
+            self.index.reserve(count, |&(hash, _)| hash);
+        }
+    }
+
+    pub fn set(&mut self, name: &str, value: Property) {
+        let hash = FxBuildHasher.hash_one(name);
+        if let Some(entry) = self.find(name, hash) {
+            self.entries[entry].1 = value;
+            return;
+        }
+        self.index.insert_unique(hash, (hash, self.entries.len()), |&(hash, _)| hash);
+        self.entries.push((self.names.len()..self.names.len() + name.len(), value));
+        self.names.push_str(name);
+        self.mention_scales |= name.starts_with("NI_Scale[") || name == "NI_Number_Of_Scales";
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Property)> {
+        self.entries.iter().map(|(name, value)| (&self.names[name.clone()], value))
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
-        match self.0.get(name)? {
+        match self.get(name)? {
             Property::Text(text) => Some(text),
             _ => None,
         }
     }
 
     pub fn number(&self, name: &str) -> Option<f64> {
-        match *self.0.get(name)? {
+        match *self.get(name)? {
             Property::Integer(_, value) => Some(value as f64),
             Property::Float(_, value) => Some(value),
             _ => None,
@@ -77,7 +138,7 @@ impl Properties {
     }
 
     pub fn timestamp(&self, name: &str) -> Option<Timestamp> {
-        match self.0.get(name)? {
+        match self.get(name)? {
             Property::Timestamp(time) => Some(*time),
             _ => None,
         }

@@ -27,7 +27,7 @@ impl Scale {
         let stated = owners.into_iter().find(|owner| scaled(owner) || last_entry(owner).is_some());
         let real = channel.streams.iter().all(|stream| stream.kind.is_real());
         let mut graph = Graph { channel, properties: stated.unwrap_or(owners[0]), entries: 0 };
-        match last_entry(graph.properties).filter(|_| real && !scaled(graph.properties)) {
+        match stated.filter(|owner| real && !scaled(owner)).and_then(last_entry) {
             Some(last) => graph.entry(last, false),
             None if stated.is_none() && real && graph.has_counts() => {
                 Err("its DAQmx counts have no scale".into())
@@ -56,16 +56,15 @@ impl Scale {
 }
 
 fn last_entry(properties: &Properties) -> Option<u32> {
+    if !properties.mention_scales {
+        return None;
+    }
     if let Some(count) = properties.number("NI_Number_Of_Scales") {
         return (count as u32).checked_sub(1);
     }
     let index =
         |name: &str| name.strip_prefix("NI_Scale[")?.strip_suffix("]_Scale_Type")?.parse().ok();
-    let names = properties.0.range::<str, _>((
-        std::ops::Bound::Included("NI_Scale["),
-        std::ops::Bound::Excluded("NI_Scale\\"),
-    ));
-    names.filter_map(|(name, _)| index(name)).max()
+    properties.iter().filter_map(|(name, _)| index(name)).max()
 }
 
 struct Graph<'a> {

@@ -1,8 +1,7 @@
 //! Walks through a file's segments, following the object list as each one changes it.
 
-use std::collections::HashMap;
-
 use fieldlake_sdk::{Input, Output, Problem, Result};
+use rustc_hash::FxHashMap;
 
 use crate::file::{Channel, File, Group};
 use crate::layout::{Layout, Raw};
@@ -37,8 +36,8 @@ struct Standing {
 #[derive(Default)]
 struct Scan {
     file: File,
-    objects: HashMap<Vec<u8>, Object>,
-    groups: HashMap<String, usize>,
+    objects: FxHashMap<Vec<u8>, Object>,
+    groups: FxHashMap<String, usize>,
     standings: Vec<Standing>,
     /// The channels of the current object list, in order.
     list: Vec<usize>,
@@ -114,8 +113,8 @@ fn refuse_other_formats(head: &[u8]) -> Result<()> {
     })
 }
 
-fn cut_short(detail: String) -> Next {
-    Next::End(Problem::new("truncated", format!("the recording was cut short: {detail}")))
+fn cut_short(detail: String) -> Problem {
+    Problem::new("truncated", format!("the recording was cut short: {detail}"))
 }
 
 impl Scan {
@@ -127,7 +126,9 @@ impl Scan {
             return Ok(Next::End(Problem::new("missing-segment", message)));
         }
         let Some(body) = left.checked_sub(LEAD_IN) else {
-            return Ok(cut_short(format!("it ends {left} bytes into the lead-in of a segment")));
+            return Ok(Next::End(cut_short(format!(
+                "it ends {left} bytes into the lead-in of a segment"
+            ))));
         };
         let flags = Fields::new(&lead_in[4..], offset + 4, false).u32()?;
         let big_endian = flags & BIG_ENDIAN != 0;
@@ -142,9 +143,9 @@ impl Scan {
             return Err(Problem::new("damaged-segment", message));
         }
         if metadata > body {
-            return Ok(cut_short(format!(
+            return Ok(Next::End(cut_short(format!(
                 "it ends in a segment's metadata; {left} bytes are lost"
-            )));
+            ))));
         }
         if metadata > MAX_METADATA {
             let message =
@@ -160,18 +161,18 @@ impl Scan {
         let size = length.min(body) - metadata;
         let raw = Raw { offset: start + metadata, size, big_endian, cut };
         let stray = self.layout.place(&raw, &mut self.file.channels, input);
-        if length == u64::MAX {
-            return Ok(cut_short(format!(
-                "its last segment was never closed; every whole value in it was read, and {stray} \
-                 bytes were left over"
-            )));
-        }
         if cut {
             let missing = length - body;
             let values = self.layout.values_in(missing.saturating_add(stray));
-            return Ok(cut_short(format!(
-                "its last segment lacks {missing} of {length} bytes; about {values} values are lost"
-            )));
+            let loss = match length {
+                u64::MAX => format!(
+                    "was never closed; all its whole values were read, and {stray} bytes left"
+                ),
+                _ => format!("lacks {missing} of {length} bytes; about {values} values are lost"),
+            };
+            return Ok(Next::End(
+                cut_short(format!("its last segment {loss}")).at_byte(input.size()),
+            ));
         }
         if stray > 0 {
             self.stray.get_or_insert((raw.offset + size - stray, 0)).1 += stray;
@@ -224,8 +225,9 @@ impl Scan {
                 Object::File => &mut self.file.properties,
             };
             let count = fields.u32()?;
+            properties.expect(count);
             for _ in 0..count {
-                properties.0.insert(fields.text()?.into_owned(), fields.property()?);
+                properties.set(&fields.text()?, fields.property()?);
             }
             if let (Object::Channel(channel), 1..) = (object, count) {
                 self.file.channels[channel].note_timing();

@@ -1,8 +1,7 @@
 //! Decides what each group becomes: its table, the names of its columns, its scales and clocks.
 
-use std::collections::HashSet;
-
 use fieldlake_sdk::{Output, Problem};
+use rustc_hash::FxHashSet;
 
 use crate::clock::Clock;
 use crate::file::{Channel, File, Group};
@@ -59,7 +58,7 @@ impl Signal<'_> {
 
 /// Hands out names that differ by more than letter case.
 #[derive(Default)]
-struct Names(HashSet<String>);
+struct Names(FxHashSet<String>);
 
 impl Names {
     fn take(&mut self, mut name: String, vary: impl Fn(&str) -> String) -> String {
@@ -101,7 +100,7 @@ pub fn sets<'a>(file: &'a File, max_skew: f64, output: &mut Output) -> Vec<Set<'
 fn set<'a>(file: &'a File, group: &'a Group, max_skew: f64, troubles: &mut Troubles) -> Set<'a> {
     let channels = || group.channels.iter().map(|&channel| &file.channels[channel]);
     let mut names = Names(channels().map(|channel| channel.name.to_lowercase()).collect());
-    let mut used = HashSet::new();
+    let mut used = FxHashSet::default();
     let mut signals: Vec<Signal> = Vec::with_capacity(group.channels.len());
     for channel in channels() {
         let owners = [&channel.properties, &group.properties, &file.properties];

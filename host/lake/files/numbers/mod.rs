@@ -1,0 +1,354 @@
+//! Encodes a column of numbers, dates or times as a Parquet column chunk.
+//!
+//! Nearly every value in a lake is one of these, and the `parquet` crate's general encoder would be
+//! the largest cost of an ingest. That crate does the other columns, and all of the framing.
+//!
+//! Converter readings take few distinct values, so a column starts with a dictionary and gives it
+//! up if that fills or saves nothing. Integers that move in small steps, such as clocks and counters, store their
+//! differences instead.
+
+mod dictionary;
+mod packing;
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use arrow::array::{Array, AsArray, NullBufferBuilder};
+use arrow::datatypes::*;
+use bytes::Bytes;
+use parquet::basic::{Encoding, PageType, Type};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::statistics::{Statistics, ValueStatistics};
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+
+use super::{ZSTD_LEVEL, compression};
+use dictionary::Dictionary;
+use packing::Differences;
+
+/// Values are taken this many at a time, and a page ends after so many.
+const BATCH: usize = 4096;
+const PAGE_ROWS: usize = 1 << 17;
+/// A dictionary has this many values to show its use; by then a 16-bit converter repeats itself.
+const TRIAL: usize = 1 << 15;
+/// The first values of a column of integers are sampled: if their steps vary by less than this,
+/// no dictionary would do much better than differences.
+const SMALL_STEPS: u64 = 1 << 12;
+
+/// The values of the open page. All are held as 64 bits: integers widened, floats as they are.
+enum Values {
+    Indexes(Vec<u32>),
+    Differences(Differences),
+    Plain(Vec<u8>),
+}
+
+pub struct Numbers {
+    column: ColumnDescPtr,
+    dictionary: Dictionary,
+    values: Values,
+    present: NullBufferBuilder,
+    pages: Vec<CompressedPage>,
+    rows: u64,
+    nulls: u64,
+    /// The least and the greatest value, by [`Numbers::rank`].
+    bounds: Option<(i64, i64)>,
+}
+
+impl Numbers {
+    pub fn can_encode(data_type: &DataType) -> bool {
+        data_type.is_signed_integer()
+            || data_type.is_floating()
+            || matches!(data_type, DataType::Date32 | DataType::Timestamp(..))
+    }
+
+    pub fn new(column: ColumnDescPtr) -> Self {
+        let (values, present) = (Values::Indexes(Vec::new()), NullBufferBuilder::new(0));
+        Self {
+            column,
+            dictionary: Dictionary::default(),
+            values,
+            present,
+            pages: Vec::new(),
+            rows: 0,
+            nulls: 0,
+            bounds: None,
+        }
+    }
+
+    fn is_float(&self) -> bool {
+        matches!(self.column.physical_type(), Type::FLOAT | Type::DOUBLE)
+    }
+
+    fn is_narrow(&self) -> bool {
+        matches!(self.column.physical_type(), Type::FLOAT | Type::INT32)
+    }
+
+    /// Maps the bits of floats to integers in the same order, with NaN at both ends, and back.
+    fn rank(&self) -> impl Fn(i64) -> i64 + use<> {
+        let flipped = match self.column.physical_type() {
+            Type::FLOAT => i32::MAX.into(),
+            Type::DOUBLE => i64::MAX,
+            _ => 0,
+        };
+        move |bits| bits ^ ((bits >> 63) & flipped)
+    }
+
+    pub fn memory(&self) -> usize {
+        let open = match &self.values {
+            Values::Indexes(indexes) => 4 * indexes.capacity(),
+            Values::Differences(differences) => differences.memory(),
+            Values::Plain(bytes) => bytes.capacity(),
+        };
+        open + self.dictionary.memory()
+            + self.pages.iter().map(CompressedPage::compressed_size).sum::<usize>()
+    }
+
+    pub fn write(&mut self, array: &dyn Array) -> Result<()> {
+        match array.data_type() {
+            DataType::Int8 => self.write_as::<Int8Type>(array, i64::from),
+            DataType::Int16 => self.write_as::<Int16Type>(array, i64::from),
+            DataType::Int32 => self.write_as::<Int32Type>(array, i64::from),
+            DataType::Date32 => self.write_as::<Date32Type>(array, i64::from),
+            DataType::Int64 => self.write_as::<Int64Type>(array, i64::from),
+            DataType::Float32 => {
+                self.write_as::<Float32Type>(array, |value| (value.to_bits() as i32).into())
+            }
+            DataType::Float64 => {
+                self.write_as::<Float64Type>(array, |value| value.to_bits() as i64)
+            }
+            _ => self.write_as::<TimestampMicrosecondType>(array, i64::from),
+        }
+    }
+
+    fn write_as<T: ArrowPrimitiveType>(
+        &mut self,
+        array: &dyn Array,
+        widen: impl Fn(T::Native) -> i64,
+    ) -> Result<()> {
+        let array = array.as_primitive::<T>();
+        let mut batch = Vec::with_capacity(BATCH.min(array.len()));
+        for (values, start) in array.values().chunks(BATCH).zip((0..).step_by(BATCH)) {
+            batch.clear();
+            if let Some(nulls) = array.nulls().map(|nulls| nulls.slice(start, values.len())) {
+                batch.extend(nulls.valid_indices().map(|index| widen(values[index])));
+                self.present.append_buffer(&nulls);
+            } else {
+                batch.extend(values.iter().map(|&value| widen(value)));
+                self.present.append_n_non_nulls(values.len());
+            }
+            self.rows += values.len() as u64;
+            self.nulls += (values.len() - batch.len()) as u64;
+            if self.bounds.is_none()
+                && self.pages.is_empty()
+                && !self.is_float()
+                && !batch.is_empty()
+            {
+                self.choose_encoding(&batch, size_of::<T::Native>() <= 2);
+            }
+            self.add(&batch);
+            self.drop_useless_dictionary(TRIAL);
+            let full = matches!(self.values, Values::Indexes(_)) && self.dictionary.is_full();
+            if full || self.present.len() >= PAGE_ROWS {
+                self.end_page()?;
+            }
+            if full {
+                self.values = self.without_dictionary();
+            }
+        }
+        Ok(())
+    }
+
+    fn without_dictionary(&self) -> Values {
+        if self.is_float() {
+            Values::Plain(Vec::new())
+        } else {
+            Values::Differences(Differences::new(self.is_narrow()))
+        }
+    }
+
+    /// Starts the first page again if it has so many values and hardly any came twice.
+    fn drop_useless_dictionary(&mut self, least: usize) {
+        let Values::Indexes(indexes) = &self.values else { return };
+        if self.pages.is_empty()
+            && indexes.len() >= least
+            && 50 * self.dictionary.values.len() > 49 * indexes.len()
+        {
+            let values: Vec<i64> =
+                indexes.iter().map(|&index| self.dictionary.values[index as usize]).collect();
+            (self.values, self.dictionary) = (self.without_dictionary(), Dictionary::default());
+            self.add(&values);
+        }
+    }
+
+    /// Before the first values of a column of integers.
+    fn choose_encoding(&mut self, batch: &[i64], at_most_16_bits: bool) {
+        let steps = batch.windows(2).map(|pair| pair[1].wrapping_sub(pair[0]));
+        if at_most_16_bits
+            || steps.clone().max().unwrap_or(0).abs_diff(steps.min().unwrap_or(0)) < SMALL_STEPS
+        {
+            self.values = self.without_dictionary();
+        }
+    }
+
+    fn add(&mut self, batch: &[i64]) {
+        let (narrow, rank, known) = (self.is_narrow(), self.rank(), self.dictionary.values.len());
+        let unseen = match &mut self.values {
+            Values::Indexes(indexes) => {
+                self.dictionary.look_up(batch, indexes);
+                &self.dictionary.values[known..]
+            }
+            Values::Differences(differences) => {
+                differences.add(batch);
+                batch
+            }
+            Values::Plain(bytes) => {
+                packing::plain(batch, narrow, bytes);
+                batch
+            }
+        };
+        if let Some(&first) = unseen.first() {
+            let start = self.bounds.unwrap_or((rank(first), rank(first)));
+            self.bounds = Some(
+                unseen
+                    .iter()
+                    .map(|&bits| rank(bits))
+                    .fold(start, |(min, max), rank| (min.min(rank), max.max(rank))),
+            );
+        }
+    }
+
+    fn end_page(&mut self) -> Result<()> {
+        let rows = self.present.len();
+        if rows == 0 {
+            return Ok(());
+        }
+        let mut page = Vec::new();
+        packing::definition_levels(rows, self.present.finish().as_ref(), &mut page);
+        let encoding = match &mut self.values {
+            Values::Indexes(indexes) => {
+                packing::indexes(indexes, self.dictionary.values.len(), &mut page);
+                indexes.clear();
+                Encoding::RLE_DICTIONARY
+            }
+            Values::Differences(differences) => {
+                differences.finish(&mut page);
+                Encoding::DELTA_BINARY_PACKED
+            }
+            Values::Plain(bytes) => {
+                page.append(bytes);
+                Encoding::PLAIN
+            }
+        };
+        let (buf, num_values, levels) = (compress(&page)?, rows as u32, Encoding::RLE);
+        let data = Page::DataPage {
+            buf,
+            num_values,
+            encoding,
+            def_level_encoding: levels,
+            rep_level_encoding: levels,
+            statistics: None,
+        };
+        self.pages.push(CompressedPage::new(data, page.len()));
+        Ok(())
+    }
+
+    /// Parquet's bounds leave NaN out, while SQL engines sort it above every number and prune on
+    /// them. So a chunk that holds one has no bounds.
+    fn statistics(&self) -> Statistics {
+        let rank = self.rank();
+        let [min, max] =
+            [self.bounds.map(|(min, _)| rank(min)), self.bounds.map(|(_, max)| rank(max))];
+        macro_rules! floats {
+            ($type:ty) => {{
+                let [min, max] =
+                    [min, max].map(|bits| bits.map(|bits| <$type>::from_bits(bits as _)));
+                let bounded =
+                    !min.is_some_and(<$type>::is_nan) && !max.is_some_and(<$type>::is_nan);
+                // Readers differ on whether the two zeros are equal, so a bound covers both.
+                let min = min.filter(|_| bounded).map(|min| if min == 0.0 { -0.0 } else { min });
+                let max = max.filter(|_| bounded).map(|max| max + 0.0);
+                ValueStatistics::new(min, max, None, Some(self.nulls), false)
+                    .with_nan_count(bounded.then_some(0))
+                    .into()
+            }};
+        }
+        match self.column.physical_type() {
+            Type::FLOAT => floats!(f32),
+            Type::DOUBLE => floats!(f64),
+            Type::INT32 => Statistics::int32(
+                min.map(|min| min as i32),
+                max.map(|max| max as i32),
+                None,
+                Some(self.nulls),
+                false,
+            ),
+            _ => Statistics::int64(min, max, None, Some(self.nulls), false),
+        }
+    }
+
+    /// The chunk's bytes, and what the file's footer says of them.
+    pub fn close(mut self) -> Result<(Bytes, ColumnCloseResult)> {
+        self.drop_useless_dictionary(1);
+        self.end_page()?;
+        if self.pages.iter().any(|page| page.encoding() == Encoding::RLE_DICTIONARY) {
+            let mut plain = Vec::new();
+            packing::plain(&self.dictionary.values, self.is_narrow(), &mut plain);
+            let num_values = self.dictionary.values.len() as u32;
+            let page = Page::DictionaryPage {
+                buf: compress(&plain)?,
+                num_values,
+                encoding: Encoding::PLAIN,
+                is_sorted: false,
+            };
+            self.pages.insert(0, CompressedPage::new(page, plain.len()));
+        }
+        let encodings =
+            self.pages.iter().map(CompressedPage::encoding).chain([Encoding::RLE]).collect();
+        let metadata =
+            ColumnChunkMetaData::builder(self.column.clone()).set_statistics(self.statistics());
+        let mut sink = TrackedWrite::new(Vec::new());
+        let mut writer = SerializedPageWriter::new(&mut sink);
+        let written = self
+            .pages
+            .into_iter()
+            .map(|page| writer.write_page(page))
+            .collect::<Result<Vec<_>, _>>()?;
+        let first_data = written.iter().find(|page| page.page_type != PageType::DICTIONARY_PAGE);
+        let data_offset = first_data.map_or(0, |page| page.offset as i64);
+        let bytes = sink.into_inner()?;
+        let metadata = metadata
+            .set_encodings(encodings)
+            .set_compression(compression())
+            .set_num_values(self.rows as i64)
+            .set_total_compressed_size(bytes.len() as i64)
+            .set_total_uncompressed_size(
+                written.iter().map(|page| page.uncompressed_size as i64).sum(),
+            )
+            .set_dictionary_page_offset((data_offset > 0).then_some(0))
+            .set_data_page_offset(data_offset)
+            .build()?;
+        let (bytes_written, rows_written) = (bytes.len() as u64, self.rows);
+        let closed = ColumnCloseResult {
+            bytes_written,
+            rows_written,
+            metadata,
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        };
+        Ok((bytes.into(), closed))
+    }
+}
+
+fn compress(page: &[u8]) -> Result<Bytes> {
+    thread_local! {
+        static ZSTD: RefCell<zstd::bulk::Compressor<'static>> = zstd::bulk::Compressor::new(ZSTD_LEVEL).expect("the level is valid").into();
+    }
+    // Copied, since the compressor's buffer is as large as the page.
+    Ok(Bytes::copy_from_slice(&ZSTD.with_borrow_mut(|zstd| zstd.compress(page))?))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,97 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float32Array, Float64Array, Int32Array, Int64Array};
+use arrow::compute::{cast, concat};
+use arrow::datatypes::{DataType, Field, Schema};
+
+use crate::lake::files::{Chunk, DataFile, Reader, Writer};
+use crate::lake::store::Store;
+use crate::lake::upload::Uploads;
+
+/// Writes the values in uneven batches, and checks that the `parquet` crate reads them back.
+fn round_trip(array: &ArrayRef, rng: &mut fastrand::Rng) -> DataFile {
+    let uploads = Uploads::new(&Store(Arc::new(object_store::memory::InMemory::new())));
+    let schema = Schema::new(vec![Field::new("c", array.data_type().clone(), true)]);
+    let mut writer = Writer::new(&uploads, "t", Arc::new(schema)).unwrap();
+    let mut done = 0;
+    while done < array.len() {
+        let rows = rng.usize(1..=array.len() - done);
+        writer.write(Chunk { rows, arrays: vec![Some(array.slice(done, rows))] }).unwrap();
+        done += rows;
+    }
+    let file = writer.finish().unwrap();
+    uploads.wait().unwrap();
+    let reader = Reader::open(&uploads.store, "t", &file).unwrap();
+    let read: Vec<ArrayRef> =
+        reader.batches(None).unwrap().map(|rows| rows.unwrap().column(0).clone()).collect();
+    assert_eq!(&concat(&read.iter().map(|array| &**array).collect::<Vec<_>>()).unwrap(), array);
+    file
+}
+
+fn random_integers(rng: &mut fastrand::Rng, rows: usize) -> Vec<Option<i64>> {
+    let (shift, steady, missing) =
+        (rng.u32(..64), rng.usize(..=rows), [0.0, 0.0, 0.3, 1.0][rng.usize(..4)]);
+    let value = |row: usize| {
+        let value = if row < steady { 1000 * row as i64 } else { rng.i64(..) >> shift };
+        (rng.f64() >= missing).then_some(value)
+    };
+    (0..rows).map(value).collect()
+}
+
+#[test]
+fn random_columns_read_back_with_their_bounds() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..300 {
+        let rows = rng.usize(1..700);
+        let values = random_integers(&mut rng, rows);
+        let file = round_trip(&(Arc::new(Int64Array::from(values.clone())) as ArrayRef), &mut rng);
+        let bounds = [&file.stats.min, &file.stats.max]
+            .map(|bounds| bounds.get("c").and_then(|bound| bound.as_i64()));
+        assert_eq!(
+            bounds,
+            [values.iter().flatten().copied().min(), values.iter().flatten().copied().max()]
+        );
+        assert_eq!(
+            file.stats.nulls["c"],
+            values.iter().filter(|value| value.is_none()).count() as u64
+        );
+
+        let narrow: ArrayRef = Arc::new(
+            values.iter().map(|value| value.map(|value| value as i32)).collect::<Int32Array>(),
+        );
+        let floats: Float32Array =
+            values.iter().map(|value| value.map(|value| f32::from_bits(value as u32))).collect();
+        let doubles: Float64Array =
+            values.iter().map(|value| value.map(|value| f64::from_bits(value as u64))).collect();
+        for array in
+            [cast(&narrow, &DataType::Int8).unwrap(), narrow, Arc::new(floats), Arc::new(doubles)]
+        {
+            round_trip(&array, &mut rng);
+        }
+    }
+}
+
+#[test]
+fn a_column_reads_back_after_its_dictionary_fills() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let values: Vec<i64> = (0..160_000).flat_map(|_| [rng.i64(..); 2]).collect();
+    let floats = Float64Array::from_iter_values(values.iter().map(|&value| value as f64));
+    let file = round_trip(&(Arc::new(floats) as ArrayRef), &mut rng);
+    assert_eq!(file.stats.min["c"], *values.iter().min().unwrap() as f64);
+    round_trip(&(Arc::new(Int64Array::from(values)) as ArrayRef), &mut rng);
+}
+
+#[test]
+fn a_column_with_nan_of_either_sign_has_no_bounds() {
+    for (values, bounds) in [
+        (vec![-2.0, -1.0, 0.5], [Some(-2.0), Some(0.5)]),
+        (vec![1.0, f64::NAN], [None; 2]),
+        (vec![1.0, -f64::NAN], [None; 2]),
+    ] {
+        let doubles: ArrayRef = Arc::new(Float64Array::from(values));
+        for array in [cast(&doubles, &DataType::Float32).unwrap(), doubles] {
+            let stats = round_trip(&array, &mut fastrand::Rng::with_seed(5)).stats;
+            assert_eq!([&stats.min, &stats.max].map(|bounds| bounds.get("c")?.as_f64()), bounds);
+        }
+    }
+}

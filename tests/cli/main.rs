@@ -1,0 +1,13 @@
+//! End-to-end tests of the binary, in one test program so that it links once.
+//!
+//! Those marked ignored need more than cargo; `.ci/run` provides it and runs them.
+
+mod commands;
+mod commits;
+mod corpus;
+mod inputs;
+mod readers;
+mod sandbox;
+mod site;
+mod sources;
+mod tables;

@@ -1,0 +1,183 @@
+//! A folder to work in, and ways to run the binary there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Once;
+
+use serde_json::{Value, json};
+use tdms_writer::{Sample, Segment, Stamp};
+
+pub const PUPPET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/plugins/puppet.wasm");
+pub const DOUBLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/plugins/doubler.wasm");
+
+/// Inputs go in `data/`, and the lake is `lake/`.
+pub struct Site {
+    pub root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\n{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "no {words:?} in\n{}\n{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error} in {self:?}"))
+    }
+}
+
+impl From<std::process::Output> for Ran {
+    fn from(output: std::process::Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { code: output.status.code().unwrap_or(-1), out, err }
+    }
+}
+
+impl Site {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let site = Self { root: folder.path().canonicalize().unwrap(), _folder: folder };
+        // Or each of the first tests would compile the plugins for itself.
+        static COMPILED: Once = Once::new();
+        COMPILED.call_once(|| {
+            ["tdms", PUPPET, DOUBLER]
+                .iter()
+                .for_each(|plugin| drop(site.run(&["plugin", "info", plugin]).exits(0)))
+        });
+        site
+    }
+
+    pub fn cache() -> PathBuf {
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path("data").join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        self.write(to, "");
+        fs::rename(self.path("data").join(from), self.path("data").join(to)).unwrap();
+    }
+
+    pub fn delete(&self, path: &str) {
+        fs::remove_file(self.path("data").join(path)).unwrap();
+    }
+
+    /// A file for the puppet, which emits these columns in one batch of its unnamed table.
+    pub fn columns(&self, name: &str, columns: Value) {
+        self.script(name, json!([{"emit": ["", columns]}]));
+    }
+
+    pub fn script(&self, name: &str, script: Value) {
+        self.write(&format!("{name}.puppet"), script.to_string());
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fieldlake"));
+        command.args(args).current_dir(&self.root).env_remove("FIELDLAKE_LAKE");
+        command.env("FIELDLAKE_CACHE", Self::cache());
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Ran {
+        self.command(args).output().unwrap().into()
+    }
+
+    pub fn ingest(&self, options: &[&str]) -> Ran {
+        self.run(&[&["ingest", "data"], options].concat())
+    }
+
+    /// Ingests the scripts as source `t`.
+    pub fn puppet(&self, options: &[&str]) -> Ran {
+        self.ingest(&[&["--chain", PUPPET, "--as", "t"], options].concat())
+    }
+
+    /// A query's rows as CSV with no header, parted by ` | `, and with `data/` left out of paths.
+    #[track_caller]
+    pub fn sql(&self, query: &str) -> String {
+        self.sql_with(query, &[])
+    }
+
+    #[track_caller]
+    pub fn sql_with(&self, query: &str, options: &[&str]) -> String {
+        let out = self.run(&[&["sql", query, "--format", "csv"], options].concat()).exits(0).out;
+        let rows = out.lines().skip(1).collect::<Vec<_>>().join(" | ");
+        rows.replace(&format!("{}/data/", self.root.display()), "")
+    }
+
+    /// Each input that is not replaced, with its status.
+    #[track_caller]
+    pub fn inputs(&self) -> String {
+        self.sql("SELECT path, status FROM _inputs WHERE status != 'replaced' ORDER BY path, first_version")
+    }
+
+    pub fn version(&self) -> u64 {
+        self.run(&["log", "--json", "-n", "1"]).exits(0).json()[0]["version"].as_u64().unwrap()
+    }
+
+    /// The names of the tables that are not provenance, nor the TDMS decoder's lists.
+    pub fn tables(&self) -> Vec<String> {
+        let tables = self.run(&["tables", "--json"]).exits(0).json();
+        let data = tables.as_array().unwrap().iter().filter(|table| table["role"] == "data");
+        data.map(|table| table["name"].as_str().unwrap().into()).collect()
+    }
+
+    /// A table's columns after `_input`, as `name:type`.
+    pub fn schema(&self, table: &str) -> String {
+        let table = self.run(&["tables", table, "--json"]).exits(0).json();
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let columns = table["columns"].as_array().unwrap()[1..].iter();
+        columns
+            .map(|column| format!("{}:{}", text(&column["name"]), text(&column["type"])))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// The files below a folder, sorted.
+    pub fn files(&self, folder: &str) -> Vec<PathBuf> {
+        let (mut files, mut left) = (Vec::new(), vec![self.path(folder)]);
+        while let Some(path) = left.pop() {
+            match fs::read_dir(&path) {
+                Ok(entries) => left.extend(entries.map(|entry| entry.unwrap().path())),
+                Err(_) => files.push(path),
+            }
+        }
+        files.sort();
+        files
+    }
+}
+
+/// A TDMS file whose group `g` has one waveform, `v`, in volts. It lands in table `tdms_g`.
+pub fn recording<T: Sample>(values: &[T]) -> Vec<u8> {
+    let segment = Segment::new().channel("g", "v", values).with("unit_string", "V");
+    segment.waveform(Stamp(1_528_212_257_000_000_001), 0.5).bytes()
+}
