@@ -115,24 +115,53 @@ pub struct IngestArgs {
     #[arg(long, short)]
     pub verbose: bool,
     /// Seconds of work between commits
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "180")]
-    pub commit_every: Duration,
-    /// Memory for one plugin
-    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory, help_heading = "Limits")]
-    pub memory_limit: u64,
-    /// Processor time for one plugin on one input, and again for each 10 MiB of it
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10", help_heading = "Limits")]
-    pub time_limit: Duration,
-    /// Rows from one plugin for one input, and again for each 2 MiB of it
-    #[arg(long, value_name = "MIB", default_value_t = Limits::default().output, help_heading = "Limits")]
-    pub output_limit: u64,
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value_t = Ingest::default().commit_every.as_secs_f64())]
+    pub commit_every: f64,
+    #[command(flatten)]
+    pub limits: LimitArgs,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits, for one plugin on one input")]
+pub struct LimitArgs {
+    /// Memory
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory)]
+    memory_limit: u64,
+    /// Processor time, and as much again for each 10 MiB of input
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value_t = Limits::default().time.as_secs_f64())]
+    time_limit: f64,
+    /// Rows emitted, and as much again for each 2 MiB of input
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().output)]
+    output_limit: u64,
+    /// Tables
+    #[arg(long, value_name = "N", default_value_t = Limits::default().tables)]
+    table_limit: usize,
+    /// Columns, over all tables
+    #[arg(long, value_name = "N", default_value_t = Limits::default().columns)]
+    column_limit: usize,
+    /// Warnings
+    #[arg(long, value_name = "N", default_value_t = Limits::default().warnings)]
+    warning_limit: usize,
+}
+
+impl From<LimitArgs> for Limits {
+    fn from(args: LimitArgs) -> Self {
+        Self {
+            memory: args.memory_limit,
+            time: Duration::from_secs_f64(args.time_limit),
+            output: args.output_limit,
+            tables: args.table_limit,
+            columns: args.column_limit,
+            warnings: args.warning_limit,
+        }
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or("expected a number of seconds, such as 30 or 0.5".into())
+    seconds.ok_or("expected a number of seconds, such as 30 or 0.5".into())
 }
 
 #[derive(clap::Args)]

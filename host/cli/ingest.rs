@@ -13,7 +13,7 @@ use super::args::{Common, IngestArgs};
 use super::text::{self, count, number, tell};
 use crate::engine::{self, Fate, Ingest, Progress, Report, Summary};
 use crate::problem::Severity;
-use crate::sandbox::Limits;
+
 use crate::source::Reason;
 
 /// How many failures, warnings, notes or tables are shown without `--verbose`.
@@ -30,12 +30,8 @@ pub fn run(common: &Common, args: IngestArgs, out: &mut dyn Write) -> Result<boo
         source: args.source,
         on_change: args.on_change,
         threads: common.threads(),
-        limits: Limits {
-            memory: args.memory_limit,
-            time: args.time_limit.as_secs_f64(),
-            output: args.output_limit,
-        },
-        commit_every: args.commit_every,
+        limits: args.limits.into(),
+        commit_every: Duration::from_secs_f64(args.commit_every),
         progress: bar.clone(),
         interrupt: interrupt_on_ctrl_c(bar.bar.clone())?,
         ..Ingest::default()
@@ -71,6 +67,8 @@ fn interrupt_on_ctrl_c(bar: ProgressBar) -> Result<Arc<AtomicBool>> {
 
 struct Bar {
     bar: ProgressBar,
+    /// Its look once there is a plan; until then it is a spinner.
+    style: ProgressStyle,
     /// Inputs done and planned.
     inputs: Arc<[AtomicU64; 2]>,
 }
@@ -92,13 +90,17 @@ impl Bar {
         let style = ProgressStyle::with_template(template)
             .expect("the template is valid")
             .with_key("inputs", counts);
-        Self { bar: ProgressBar::new(0).with_style(style), inputs }
+        let bar = ProgressBar::new_spinner().with_message("finding what needs work");
+        bar.set_length(0);
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Self { bar, style, inputs }
     }
 }
 
 impl Progress for Bar {
     fn planned(&self, inputs: u64, bytes: u64) {
         if self.inputs[1].fetch_add(inputs, Relaxed) == 0 {
+            self.bar.set_style(self.style.clone());
             self.bar.reset();
         }
         self.bar.inc_length(bytes);

@@ -26,8 +26,9 @@ use crate::registry::Reference;
 use crate::sandbox::{Limits, Sandbox, THREAD_STACK, default_cache};
 use crate::source::{self, File};
 
-/// How often a run plans anew because the lake changed under it, before it leaves the rest.
-const MAX_ROUNDS: usize = 16;
+/// A run plans anew when the lake changes under it. After this many rounds that settle no input,
+/// it leaves the rest to the next run.
+const MAX_IDLE_ROUNDS: usize = 16;
 
 pub struct Ingest {
     /// Files and folders.
@@ -109,19 +110,21 @@ pub fn ingest(folder: &Path, request: &Ingest) -> Result<Summary> {
         let tally = Tally::new(found.passed, found.unreadable);
         let mut run =
             Run { request, folder, lake, head, tally, tried: HashSet::new(), again: true };
-        for round in 1.. {
+        let mut idle_rounds = 0;
+        loop {
             let menu = recipe::menu(
                 request,
                 &Plugins { sandbox: &sandbox, lake: run.lake.as_ref(), head: &run.head.snapshot },
             )?;
             let assignments = run.assign(&found.files, &menu)?;
+            let settled = run.tally.settled();
             run.round(&assignments)?;
+            idle_rounds += usize::from(run.tally.settled() == settled);
             let interrupted = request.interrupt.load(Ordering::Relaxed);
-            if !run.again || interrupted || round == MAX_ROUNDS {
+            if !run.again || interrupted || idle_rounds == MAX_IDLE_ROUNDS {
                 return Ok(run.tally.summary(&run.head, &assignments, interrupted));
             }
         }
-        unreachable!("the last round returns")
     })
 }
 

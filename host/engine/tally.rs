@@ -43,6 +43,11 @@ impl Tally {
         self.unrecorded.insert(path.clone(), problem);
     }
 
+    /// How many paths have met a fate.
+    pub fn settled(&self) -> usize {
+        self.fates.len()
+    }
+
     pub fn add(&mut self, outcomes: Vec<Outcome>, committed: Committed) {
         for (outcome, fate) in outcomes.into_iter().zip(committed.fates) {
             let Some(fate) = fate else { continue };

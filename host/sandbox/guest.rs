@@ -169,7 +169,7 @@ impl Guest {
                 }
             }
         }
-        count("columns", self.columns, limits::MAX_COLUMNS)
+        count("column", self.columns, self.meter.limits.columns)
     }
 }
 
@@ -181,10 +181,8 @@ fn malformed(what: String) -> Stop {
 
 fn count(what: &str, found: usize, most: usize) -> Result<(), Stop> {
     if found > most {
-        return Err(exceeded(
-            format!("the plugin emitted more than {most} {what} for one input"),
-            None,
-        ));
+        let message = format!("the plugin emitted more than {most} {what}s for one input");
+        return Err(exceeded(message, Some(&format!("--{what}-limit"))));
     }
     Ok(())
 }
@@ -224,7 +222,7 @@ impl wit::output::Host for Guest {
             ))
             .into());
         }
-        count("tables", self.tables.len() + 1, limits::MAX_TABLES)?;
+        count("table", self.tables.len() + 1, self.meter.limits.tables)?;
         let pairs = heading.properties.iter().flat_map(|(key, value)| [key, value]);
         let texts = pairs.chain(&heading.key).chain(&heading.newest_by);
         let bytes: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
@@ -261,7 +259,7 @@ impl wit::output::Host for Guest {
 
     fn warn(&mut self, problem: wit::types::Problem) -> wasmtime::Result<()> {
         self.warnings += 1;
-        count("warnings", self.warnings, limits::MAX_WARNINGS)?;
+        count("warning", self.warnings, self.meter.limits.warnings)?;
         let problem = self.adopt(problem, Severity::Warning);
         self.pass(0, |next, _| {
             next.sink().warn(problem);

@@ -16,10 +16,6 @@ pub const WASM_STACK: usize = 1 << 20;
 pub const MAX_INSTANCES: u32 = 256;
 pub const MAX_MEMORIES: u32 = 2;
 pub const MAX_WASM_TABLES: u32 = 8;
-/// Tables, columns over all tables, and warnings, from one plugin for one input.
-pub const MAX_TABLES: usize = 4096;
-pub const MAX_COLUMNS: usize = 65_536;
-pub const MAX_WARNINGS: usize = 1000;
 /// The keys and properties of one table.
 pub const MAX_HEADING_BYTES: usize = 64 << 10;
 /// What any call to the host counts as output, so that empty batches cannot flood it.
@@ -35,14 +31,25 @@ pub struct Limits {
     /// MiB, summed over its memories and function tables.
     pub memory: u64,
     /// Seconds of processor time, and as much again for each 10 MiB of input.
-    pub time: f64,
+    pub time: Duration,
     /// MiB of rows, and as much again for each 2 MiB of input.
     pub output: u64,
+    pub tables: usize,
+    /// Over all its tables.
+    pub columns: usize,
+    pub warnings: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory: 1024, time: 10.0, output: 512 }
+        Self {
+            memory: 1024,
+            time: Duration::from_secs(10),
+            output: 512,
+            tables: 4096,
+            columns: 65_536,
+            warnings: 1000,
+        }
     }
 }
 
@@ -53,7 +60,7 @@ pub fn exceeded(message: String, flag: Option<&str>) -> Stop {
 
 /// What one instance has used.
 pub struct Meter {
-    limits: Limits,
+    pub limits: Limits,
     input_size: u64,
     memory: u64,
     output: u64,
@@ -86,7 +93,7 @@ impl Meter {
     }
 
     pub fn check_time(&self) -> Result<(), Stop> {
-        let allowed = self.limits.time * self.scale(INPUT_FOR_TIME);
+        let allowed = self.limits.time.as_secs_f64() * self.scale(INPUT_FOR_TIME);
         if self.time_used().as_secs_f64() > allowed {
             let message = format!("the plugin ran for more than {allowed:.1} s of processor time");
             return Err(exceeded(message, Some("--time-limit")));

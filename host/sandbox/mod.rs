@@ -56,9 +56,17 @@ impl Sandbox {
             .wasm_memory64(false)
             .epoch_interruption(true)
             .max_wasm_stack(limits::WASM_STACK);
-        // The pool reserves terabytes of addresses, which `ulimit -v` or a small machine refuses.
-        let engine = Engine::new(config.clone().allocation_strategy(pool(threads)))
-            .or_else(|_| Engine::new(&config))?;
+        // The pool reserves terabytes of addresses, which `ulimit -v` refuses. Without them,
+        // memory is bounds-checked in code and moved as it grows: slower, with the same results.
+        let engine =
+            Engine::new(config.clone().allocation_strategy(pool(threads))).or_else(|_| {
+                Engine::new(
+                    config
+                        .memory_reservation(0)
+                        .memory_guard_size(64 << 10)
+                        .memory_reservation_for_growth(32 << 20),
+                )
+            })?;
 
         let mut linker = Linker::new(&engine);
         wasi::add_to_linker(&mut linker)?;

@@ -159,3 +159,15 @@ fn a_model_describes_itself_and_has_no_place_in_a_chain() {
     site.write("a.tdms", "");
     site.ingest(&["--chain", &format!("tdms,{model}")]).exits(2).says("`averager` is a model");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn plugins_run_under_a_cap_on_address_space_as_on_a_cluster() {
+    let site = Site::new();
+    site.script("a", json!([{"count": ["n", 1]}]));
+    let script = r#"ulimit -v 4000000 && exec "$0" ingest data --chain "$1" --jobs 2"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_fieldlake"), PUPPET]).current_dir(&site.root);
+    shell.env("FIELDLAKE_CACHE", Site::cache()).env_remove("FIELDLAKE_LAKE");
+    crate::site::Ran::from(shell.output().unwrap()).exits(0).says("1 delivered");
+}

@@ -78,6 +78,10 @@ impl Layout {
         let buffers = layout.buffers(listed)?;
         let mut plain = Vec::new();
         for &(channel, index) in listed {
+            // An empty write says nothing about the type of values that came before.
+            if matches!(index, Index::Plain { count: 0, .. }) && channels[channel].length() > 0 {
+                continue;
+            }
             let mut slot = |kind, scaler, count| -> Result<Slot> {
                 let stream = stream(&mut channels[channel], kind, scaler)?;
                 let stride = Kind::width(kind);

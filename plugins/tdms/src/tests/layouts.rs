@@ -165,3 +165,10 @@ fn long_channels_come_in_several_batches_however_they_lie() {
     assert_eq!(values::<i64>(&output, "sample"), (0..150_000).collect::<Vec<_>>());
     assert_eq!(output.column::<str>("h", "text").into_iter().flatten().collect::<Vec<_>>(), texts);
 }
+
+#[test]
+fn an_empty_write_of_another_type_changes_nothing() {
+    let empty = || Segment::new().channel::<f64>("g", "a", &[]);
+    let output = decode([empty(), Segment::new().channel("g", "a", &[1]), empty()]);
+    assert_eq!(values::<i32>(&output, "a"), [1]);
+}
