@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::known::Known;
-use super::recipe::Menu;
+use super::recipe::{Menu, Recipe};
 use crate::problem::{Problem, refusal};
 use crate::sandbox::{Confidence, Prober};
 use crate::source::File;
@@ -25,7 +25,17 @@ pub fn claims(files: &[File], menu: &Menu, known: &Known) -> Result<Vec<Claim>> 
     let share = |files: &[File]| {
         let mut probers: Vec<Prober> =
             menu.recipes.iter().map(|recipe| recipe.decoder().prober()).collect();
-        files.iter().map(|file| claim(file, menu, &mut probers, known)).collect::<Vec<_>>()
+        let questions: Vec<_> = files.iter().map(|file| whom_to_ask(file, menu, known)).collect();
+        for (file, question) in files.iter().zip(&questions) {
+            if matches!(question, Ask::Decoders(asked) if !asked.is_empty()) {
+                file.prefetch(HEAD_BYTES);
+            }
+        }
+        let answer = |(file, question)| match question {
+            Ask::Nobody(source) => Claim::Source(source),
+            Ask::Decoders(asked) => probe(file, asked, menu, &mut probers),
+        };
+        files.iter().zip(questions).map(answer).collect::<Vec<_>>()
     };
     let claims: Vec<Claim> = files.par_chunks(SHARE).flat_map_iter(share).collect();
 
@@ -47,19 +57,32 @@ pub fn claims(files: &[File], menu: &Menu, known: &Known) -> Result<Vec<Claim>> 
     Ok(claims)
 }
 
-fn claim(file: &File, menu: &Menu, probers: &mut [Prober], known: &Known) -> Claim {
-    let has = |recipe: &super::recipe::Recipe| known.at(&recipe.name, &file.path).next().is_some();
+enum Ask {
+    /// The file's source is already known.
+    Nobody(usize),
+    Decoders(Vec<usize>),
+}
+
+fn whom_to_ask(file: &File, menu: &Menu, known: &Known) -> Ask {
+    let has = |recipe: &Recipe| known.at(&recipe.name, &file.path).next().is_some();
     if let Some(index) =
         menu.recipes.iter().position(has).or((menu.chosen && file.named).then_some(0))
     {
-        return Claim::Source(index);
+        return Ask::Nobody(index);
     }
+    let worth = |&index: &usize| {
+        let decoder = &menu.recipes[index].decoder().descriptor;
+        menu.chosen
+            || file.named
+            || decoder.lists_extension(file.name())
+            || decoder.extensions.is_empty()
+    };
+    Ask::Decoders((0..menu.recipes.len()).filter(worth).collect())
+}
+
+fn probe(file: &File, asked: Vec<usize>, menu: &Menu, probers: &mut [Prober]) -> Claim {
     let descriptor = |index: usize| &menu.recipes[index].decoder().descriptor;
     let listed = |index: usize| descriptor(index).lists_extension(file.name());
-    let worth = |&index: &usize| {
-        menu.chosen || file.named || listed(index) || descriptor(index).extensions.is_empty()
-    };
-    let asked: Vec<usize> = (0..probers.len()).filter(worth).collect();
     let head = match asked.first().map(|_| file.head(HEAD_BYTES)) {
         None => Vec::new(),
         Some(Ok(head)) => head,

@@ -1,6 +1,6 @@
 //! The inputs that a lake knows, indexed by path and by bytes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::digest::{Digest, Hasher};
@@ -16,6 +16,7 @@ pub struct Known {
     /// The inputs that have rows, by [`likeness`].
     originals: HashMap<Digest, Vec<InputId>>,
     raw: HashMap<Digest, raw::Place>,
+    sizes: HashSet<u64>,
 }
 
 fn digest(source: &str, text: &str, sha256: Digest) -> Digest {
@@ -81,6 +82,10 @@ impl Known {
         self.raw.get(&sha256)
     }
 
+    pub fn has_size(&self, size: u64) -> bool {
+        self.sizes.contains(&size)
+    }
+
     /// The first 63 bits of the SHA-256 of source, path and digest. An input that moved keeps its
     /// number, so a newcomer at its old path takes the next one.
     pub fn id(&self, source: &str, path: &str, sha256: Digest) -> InputId {
@@ -105,6 +110,7 @@ impl Known {
                 .push(row.id);
         }
         self.raw.entry(row.sha256).or_insert_with(|| row.raw.clone());
+        self.sizes.insert(row.stamp.size);
         self.rows.insert(row.id, Arc::new(row));
     }
 

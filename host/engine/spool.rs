@@ -12,7 +12,7 @@ use crate::lake::files::{Chunk, InputId, Writer};
 use crate::lake::upload::Uploads;
 
 /// A file is closed at this size. Replacing one input rewrites the file that it shares.
-const FILE_BYTES: usize = 256 << 20;
+const FILE_BYTES: usize = 128 << 20;
 /// What a spool holds, as rows that wait for a file and as open row groups.
 const SPOOL_BYTES: usize = 48 << 20;
 

@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::delivery::{Delivery, Shelf};
+
 use super::known::{Known, likeness};
 use super::plan::{Job, Origin};
 use super::progress::{Gauge, Progress};
@@ -21,11 +22,15 @@ use crate::lake::files::InputId;
 use crate::lake::provenance::{Input, Status};
 use crate::lake::raw::{Packer, Place};
 use crate::lake::store::Store;
-use crate::lake::upload::Uploads;
+use crate::lake::upload::{Upload, Uploads};
 use crate::lake::{Lake, Snapshot};
 use crate::problem::Problem;
 use crate::sandbox::{Content, Stop};
 use crate::source::{Changed, File, Hashed, file_name};
+
+/// The disk is asked for the start of a file so many jobs before its turn.
+const READ_AHEAD: usize = 32;
+const READ_AHEAD_BYTES: usize = 1 << 20;
 
 /// What the workers of one share have in common.
 pub struct Share<'a> {
@@ -85,6 +90,9 @@ impl Worker<'_> {
         let mut outcomes = Vec::new();
         while let Some(index) = take() {
             let job = &jobs[index];
+            if let Some(Job { origin: Origin::File(later), .. }) = jobs.get(index + READ_AHEAD) {
+                later.prefetch(READ_AHEAD_BYTES);
+            }
             let gauge = Gauge::new(self.share.progress, job.size());
             let found = match job.origin {
                 Origin::File(file) => self.file(index, job, file, &gauge),
@@ -93,14 +101,10 @@ impl Worker<'_> {
             let result = match found {
                 Ok(finding) => finding,
                 Err(Stop::Unreadable(error)) if Changed::caused(&error) => Finding::Unsteady,
-                Err(Stop::Unreadable(_) | Stop::Interrupted)
-                    if self.share.interrupt.load(Relaxed) =>
-                {
-                    break;
-                }
+                Err(Stop::Interrupted) => break,
                 Err(Stop::Unreadable(error)) => Finding::Unreadable(Problem::unreadable(&error)),
                 Err(Stop::Broken(error)) => return Err(error),
-                Err(other) => return Err(other.into()),
+                Err(failed @ Stop::Failed(_)) => return Err(failed.into()),
             };
             gauge.finish();
             outcomes.push(Outcome {
@@ -114,16 +118,43 @@ impl Worker<'_> {
         Ok(Receipt { outcomes, files: self.shelf.finish()? })
     }
 
-    fn hash(&self, content: Arc<dyn Content>, gauge: &Gauge) -> Result<Hashed, Stop> {
-        let progress = |bytes| {
-            gauge.hashed(bytes);
-            if self.share.interrupt.load(Relaxed) {
-                Err(io::ErrorKind::Interrupted.into())
-            } else {
-                Ok(())
+    /// With `copy`, a large input is also written there as it is read.
+    fn hash(
+        &self,
+        content: Arc<dyn Content>,
+        gauge: &Gauge,
+        mut copy: Option<&mut Option<Upload>>,
+    ) -> Result<Hashed, Stop> {
+        let incoming =
+            || self.destination.uploads.start(format!("raw/{}.incoming", uuid::Uuid::new_v4()));
+        Hashed::new(content, |piece| {
+            gauge.hashed(piece.len() as u64);
+            if let Some(copy) = &mut copy {
+                copy.get_or_insert_with(incoming).put(piece)?;
             }
-        };
-        Hashed::new(content, progress).map_err(Stop::Unreadable)
+            if self.share.interrupt.load(Relaxed) { Err(Stop::Interrupted) } else { Ok(()) }
+        })
+    }
+
+    /// Puts an input in the raw store, unless it is there. `copy` was made while it was hashed.
+    fn keep(&mut self, hashed: &Hashed, copy: Option<Upload>) -> Result<Place, Stop> {
+        if let Some(kept) = self.share.known.raw(hashed.sha256) {
+            return Ok(kept.clone());
+        }
+        if let Some(bytes) = &hashed.small {
+            return Ok(self.packer.add(hashed.sha256, bytes.clone())?);
+        }
+        let place = Place::alone(hashed.sha256);
+        if let Some(copy) = copy {
+            copy.finish_as(&place.file)?;
+        } else {
+            let mut upload = self.destination.uploads.start(place.file.to_string());
+            for piece in hashed.pieces() {
+                upload.put(piece.map_err(Stop::Unreadable)?.into())?;
+            }
+            upload.finish()?;
+        }
+        Ok(place)
     }
 
     fn file(
@@ -134,7 +165,9 @@ impl Worker<'_> {
         gauge: &Arc<Gauge>,
     ) -> Result<Finding, Stop> {
         let open = Arc::new(file.open().map_err(Stop::Unreadable)?);
-        let hashed = self.hash(open.clone(), gauge)?;
+        // A file of a known size may well be known, and then needs no copy.
+        let (mut copy, unseen) = (None, !self.share.known.has_size(open.stamp.size));
+        let hashed = self.hash(open.clone(), gauge, unseen.then_some(&mut copy))?;
         open.check_unchanged().map_err(Stop::Unreadable)?;
         let (known, source, path) = (self.share.known, &*job.recipe.name, &*file.path);
         let (sha256, stamp) = (hashed.sha256, open.stamp);
@@ -173,13 +206,8 @@ impl Worker<'_> {
             return Ok(Finding::Copy(arrival(raw)));
         }
 
-        let (raw, to_store) = match (known.raw(sha256), &hashed.small) {
-            (Some(kept), _) => (kept.clone(), false),
-            (None, Some(bytes)) => (self.packer.add(sha256, bytes.clone())?, false),
-            (None, None) => (Place::alone(sha256), true),
-        };
-        let arrival = arrival(raw);
-        let run = self.decode(job, &arrival, &hashed, to_store, cause, gauge)?;
+        let arrival = arrival(self.keep(&hashed, copy)?);
+        let run = self.decode(job, arrival.id, gauge.watch(hashed.content), cause)?;
         if run.tables.is_some() {
             let mut decoded = self.decoded.lock().expect("no holder panics");
             let first = decoded.entry(likeness).or_insert((index, arrival.raw.clone()));
@@ -192,7 +220,7 @@ impl Worker<'_> {
         let Input { id, sha256, stamp, raw, .. } = input.clone();
         let stored =
             Stored { store: self.share.lake.store.clone(), place: raw.clone(), size: stamp.size };
-        let hashed = self.hash(Arc::new(stored), gauge)?;
+        let hashed = self.hash(Arc::new(stored), gauge, None)?;
         if hashed.sha256 != sha256 {
             return Err(Stop::Unreadable(io::Error::other(format!(
                 "its copy in the lake's {} is damaged",
@@ -200,44 +228,19 @@ impl Worker<'_> {
             ))));
         }
         let arrival = Arrival { id, sha256, stamp, raw };
-        let run = self.decode(job, &arrival, &hashed, false, Cause::Rerun, gauge)?;
+        let run = self.decode(job, id, gauge.watch(hashed.content), Cause::Rerun)?;
         Ok(Finding::Ran(arrival, run))
     }
 
-    /// Runs the chain and, if `to_store`, copies a large input into the raw store meanwhile.
     fn decode(
         &mut self,
         job: &Job,
-        arrival: &Arrival,
-        hashed: &Hashed,
-        to_store: bool,
+        input: InputId,
+        content: Arc<dyn Content>,
         cause: Cause,
-        gauge: &Arc<Gauge>,
     ) -> Result<Run, Stop> {
-        let (uploads, interrupt) = (&self.destination.uploads, self.share.interrupt);
-        let store = || {
-            let mut upload = uploads.start(arrival.raw.file.to_string());
-            for piece in hashed.pieces() {
-                if interrupt.load(Relaxed) {
-                    return Err(Stop::Interrupted);
-                }
-                upload.put(piece.map_err(Stop::Unreadable)?.into())?;
-            }
-            Ok(upload.finish()?)
-        };
-        let content = gauge.watch(hashed.content.clone());
-        let delivery = Delivery::new(job.recipe, arrival.id, self.destination.clone());
-        let (mut delivery, result) = std::thread::scope(|scope| {
-            let storing = to_store.then(|| scope.spawn(store));
-            let (delivery, ran) = job.recipe.chain.run(file_name(job.path()), content, delivery);
-            let stored = storing.map_or(Ok(Ok(())), |thread| thread.join());
-            (
-                delivery,
-                stored
-                    .unwrap_or_else(|_| Err(anyhow!("storing an input panicked").into()))
-                    .and(ran),
-            )
-        });
+        let delivery = Delivery::new(job.recipe, input, self.destination.clone());
+        let (mut delivery, result) = job.recipe.chain.run(file_name(job.path()), content, delivery);
         let mut problems = std::mem::take(&mut delivery.warnings);
         let Err(stop) = result else {
             return Ok(Run { cause, problems, tables: Some(delivery.deliver(&mut self.shelf)?) });

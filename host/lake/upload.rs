@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use object_store::ObjectStoreExt;
 use object_store::buffered::BufWriter;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -13,9 +14,10 @@ use tokio::task::JoinHandle;
 
 use super::store::{FILES_IN_FLIGHT, RUNTIME, Store, block_on, writing};
 
-/// Bytes are handed over this many at a time, and so many may wait for each thread that makes them.
+/// Bytes are handed over this many at a time.
 const PARCEL_BYTES: usize = 2 << 20;
-const BACKLOG_BYTES: usize = 24 << 20;
+/// So many may wait: about a second's worth, for which syncing a large file can hold up all writes.
+const BACKLOG_BYTES: usize = 128 << 20;
 /// The size of a file's parts, and how many of them may be on their way.
 const PART_BYTES: usize = 5 << 20;
 const PARTS_IN_FLIGHT: usize = 2;
@@ -29,7 +31,7 @@ pub struct Uploads {
 
 impl Uploads {
     pub fn new(store: &Store) -> Self {
-        let backlog = Arc::new(Semaphore::new(BACKLOG_BYTES * rayon::current_num_threads()));
+        let backlog = Arc::new(Semaphore::new(BACKLOG_BYTES));
         Self { store: store.clone(), backlog, ending: Arc::default() }
     }
 
@@ -38,9 +40,16 @@ impl Uploads {
             BufWriter::with_capacity(self.store.0.clone(), path.as_str().into(), PART_BYTES);
         let (parcels, incoming) = unbounded_channel();
         let writer = writer.with_max_concurrency(PARTS_IN_FLIGHT);
-        let task = RUNTIME
-            .spawn(async move { carry(writer, incoming).await.with_context(|| writing(&path)) });
-        Upload { uploads: self.clone(), pieces: Vec::new(), bytes: 0, parcels, task: Some(task) }
+        let failure = writing(&path);
+        let task = RUNTIME.spawn(async move { carry(writer, incoming).await.context(failure) });
+        Upload {
+            uploads: self.clone(),
+            path,
+            pieces: Vec::new(),
+            bytes: 0,
+            parcels,
+            task: Some(task),
+        }
     }
 
     /// Returns when every finished upload is synced, and every dropped one is gone.
@@ -81,6 +90,7 @@ async fn carry(mut writer: BufWriter, mut parcels: UnboundedReceiver<Parcel>) ->
 /// One file on its way. Dropped unfinished, it leaves nothing behind.
 pub struct Upload {
     uploads: Uploads,
+    path: String,
     /// The next parcel, and its size.
     pieces: Vec<Bytes>,
     bytes: usize,
@@ -106,6 +116,19 @@ impl Upload {
             self.task.take().map(block_on).transpose()?.transpose()?;
             bail!("a write to the lake failed");
         }
+        Ok(())
+    }
+
+    /// Finishes a file whose name was not known when it was started.
+    pub fn finish_as(mut self, path: &str) -> Result<()> {
+        self.send(true)?;
+        let (store, task) =
+            (self.uploads.store.0.clone(), self.task.take().expect("the upload is under way"));
+        let (from, to) = (self.path.clone(), path.to_owned());
+        self.task = Some(RUNTIME.spawn(async move {
+            task.await??;
+            store.rename(&from.into(), &to.as_str().into()).await.context(writing(&to))
+        }));
         Ok(())
     }
 

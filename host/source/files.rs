@@ -216,6 +216,20 @@ impl File {
         file_name(&self.path)
     }
 
+    /// Has the system start reading so many of its first bytes, where it takes such advice.
+    pub fn prefetch(&self, length: usize) {
+        #[cfg(target_os = "linux")]
+        if let Ok(file) = self.folder.open(&self.within) {
+            rustix::fs::fadvise(
+                file,
+                0,
+                std::num::NonZero::new(length as u64),
+                rustix::fs::Advice::WillNeed,
+            )
+            .ok();
+        }
+    }
+
     /// Up to so many of its first bytes.
     pub fn head(&self, length: usize) -> io::Result<Vec<u8>> {
         let mut head = Vec::with_capacity(length);

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Changed;
 use crate::digest::{Digest, Hasher};
-use crate::sandbox::Content;
+use crate::sandbox::{Content, Stop};
 
 /// An input up to this size is read once and held in memory.
 const SMALL_BYTES: u64 = 8 << 20;
@@ -26,14 +26,14 @@ pub struct Hashed {
 }
 
 impl Hashed {
-    /// `progress` hears of each piece of a large input, and can end the work with an error.
+    /// `each` gets the pieces of a large input in order, and can end the work with an error.
     pub fn new(
         origin: Arc<dyn Content>,
-        progress: impl Fn(u64) -> io::Result<()>,
-    ) -> io::Result<Self> {
+        mut each: impl FnMut(Bytes) -> Result<(), Stop>,
+    ) -> Result<Self, Stop> {
         let size = origin.size();
         if size <= SMALL_BYTES {
-            let bytes = Bytes::from(origin.read(0..size)?);
+            let bytes = Bytes::from(origin.read(0..size).map_err(Stop::Unreadable)?);
             return Ok(Self {
                 sha256: Digest::sha256(&bytes),
                 content: Arc::new(bytes.clone()),
@@ -42,16 +42,13 @@ impl Hashed {
         }
         let seed = uuid::Uuid::new_v4().as_u64_pair().0;
         let (mut hasher, mut sums) = (Hasher::default(), Vec::new());
-        let mut before = Vec::new();
+        let mut before = Bytes::new();
         for range in pieces(size) {
             // SHA-256 cannot be split, but the next piece can be read meanwhile.
-            let read = || {
-                let piece = origin.read(range)?;
-                sums.extend(checksums(&piece, seed));
-                io::Result::Ok(piece)
-            };
-            before = rayon::join(|| hasher.update(&before), read).1?;
-            progress(before.len() as u64)?;
+            let read = || origin.read(range).inspect(|piece| sums.extend(checksums(piece, seed)));
+            before =
+                rayon::join(|| hasher.update(&before), read).1.map_err(Stop::Unreadable)?.into();
+            each(before.clone())?;
         }
         hasher.update(&before);
         Ok(Self {

@@ -215,8 +215,15 @@ fn a_large_file_is_kept_raw_under_its_digest_and_reprocessed_from_there() {
     site.ingest(&[]).exits(0);
     let raw = site.path(&format!("lake/raw/{}", site.sql("SELECT sha256 FROM _inputs")));
     assert!(std::fs::read(&raw).unwrap() == bytes);
+    let same_size = [recording(&[0, 0]), vec![0; 9 << 20]].concat();
+    site.write("b.tdms", &same_size);
+    site.ingest(&[]).exits(0);
+    let mut kept: Vec<_> =
+        site.files("lake/raw").iter().map(|path| std::fs::read(path).unwrap()).collect();
+    kept.sort();
+    assert!(kept == [same_size, bytes]);
     site.delete("a.tdms");
-    site.ingest(&["--set", "tdms.previews=false"]).exits(0).says("1 reprocessed");
+    site.ingest(&["--set", "tdms.previews=false"]).exits(0).says("2 reprocessed");
     std::fs::write(&raw, [recording(&[6, 6]), vec![0; 9 << 20]].concat()).unwrap();
     site.ingest(&["--set", "tdms.previews=true"]).exits(1).says("is damaged");
     assert_eq!(site.sql("SELECT sum(v) FROM tdms_g"), "3");

@@ -68,7 +68,7 @@ pub fn build(root: &Path, target: &Path, package: &str, dependencies: &[&Path]) 
         .context("rustc has no commit")?;
     let remap = |from: &Path, to: &str| format!("--remap-path-prefix={}={to}", from.display());
     // Growing memory costs system calls in every instance, while pages never touched cost nothing.
-    let heap = "-Clink-arg=--initial-heap=4194304";
+    let heap = "-Clink-arg=--initial-heap=2097152";
     let mut flags = vec!["-Ctarget-feature=+simd128".into(), heap.into(), remap(root, "")];
     flags.extend(dependencies.iter().map(|folder| remap(folder, "crates")));
     // With the standard library's source installed, its local path would be used.

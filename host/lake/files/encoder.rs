@@ -1,9 +1,13 @@
 //! The encoder of one column in one row group.
 
+use std::sync::Arc;
+
 use anyhow::Result;
-use arrow::array::{ArrayRef, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, DictionaryArray, Int32Array, StringArray, new_null_array,
+};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::FieldRef;
+use arrow::datatypes::{Field, FieldRef};
 use bytes::Bytes;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
 use parquet::column::writer::ColumnCloseResult;
@@ -33,7 +37,11 @@ impl Encoder {
         match &mut self {
             Self::Numbers(numbers) => numbers.write(&array)?,
             // Lists nest only lists, so there is one leaf.
-            Self::General(general) => general.write(&compute_leaves(field, &array)?[0])?,
+            Self::General(general) => {
+                let array = array.as_string_opt().and_then(runs).unwrap_or(array);
+                let field = Field::new(field.name(), array.data_type().clone(), true);
+                general.write(&compute_leaves(&field, &array)?[0])?;
+            }
         }
         Ok(self)
     }
@@ -53,6 +61,26 @@ impl Encoder {
             Self::General(general) => Encoded::General(general.close()?),
         })
     }
+}
+
+/// Text that mostly repeats the row before, with each run once: the encoder then looks up runs
+/// rather than rows.
+fn runs(text: &StringArray) -> Option<ArrayRef> {
+    let (mut starts, mut keys) = (Vec::new(), Vec::with_capacity(text.len()));
+    for row in 0..text.len() {
+        if row == 0 || text.value(row) != text.value(row - 1) {
+            starts.push(row);
+            if starts.len() > 16 + row / 4 {
+                return None;
+            }
+        }
+        keys.push(starts.len() as i32 - 1);
+    }
+    let values = StringArray::from_iter_values(starts.into_iter().map(|row| text.value(row)));
+    Some(Arc::new(DictionaryArray::new(
+        Int32Array::new(keys.into(), text.nulls().cloned()),
+        Arc::new(values),
+    )))
 }
 
 impl Encoded {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use arrow::array::ArrayRef;
 use arrow::datatypes::{Schema, SchemaRef};
+use bytes::Bytes;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
 use parquet::file::writer::SerializedFileWriter;
@@ -48,7 +49,8 @@ pub struct Writer {
     /// The open row group's rows, and its bytes when they were last counted.
     rows: usize,
     memory: usize,
-    hasher: Hasher,
+    /// Hashes the bytes that were put out last.
+    hashing: Option<Jobs<Hasher>>,
     upload: Upload,
 }
 
@@ -74,7 +76,7 @@ impl Writer {
             busy: None,
             rows: 0,
             memory: 0,
-            hasher: Hasher::default(),
+            hashing: None,
         })
     }
 
@@ -153,9 +155,19 @@ impl Writer {
 
     /// Passes on what the Parquet writer has put out.
     fn send(&mut self) -> Result<()> {
-        let bytes = std::mem::take(self.parquet.inner_mut());
-        self.hasher.update(&bytes);
-        self.upload.put(bytes.into())
+        let bytes = Bytes::from(std::mem::take(self.parquet.inner_mut()));
+        self.upload.put(bytes.clone())?;
+        let mut hasher = self.hasher()?;
+        self.hashing = Some(Jobs::start(std::iter::once(move || {
+            hasher.update(&bytes);
+            Ok(hasher)
+        })));
+        Ok(())
+    }
+
+    fn hasher(&mut self) -> Result<Hasher> {
+        let done = self.hashing.take().map(Jobs::finish).transpose()?;
+        Ok(done.into_iter().flatten().next().unwrap_or_default())
     }
 
     /// The file is synced once its [`Uploads`] have been waited for.
@@ -165,8 +177,9 @@ impl Writer {
         declare_plain_column_orders(self.parquet.inner_mut(), self.schema.fields().len())?;
         self.send()?;
         let (size, rows) = (self.size() as u64, footer.file_metadata().num_rows() as u64);
+        let sha256 = self.hasher()?.finish();
         self.upload.finish()?;
         let stats = Stats::of(&self.schema, footer.row_groups());
-        Ok(DataFile { name: self.name, size, rows, sha256: self.hasher.finish(), stats })
+        Ok(DataFile { name: self.name, size, rows, sha256, stats })
     }
 }

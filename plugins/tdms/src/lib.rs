@@ -61,6 +61,12 @@ impl Decoder for Tdms {
         let mut sets = signal::sets(&file, settings.max_skew, output);
         catalog::emit(&file, &sets, output);
         sets.retain(|set| settings.previews || set.preview.is_none());
-        samples::emit(&sets, input, output)
+        samples::emit(&sets, input, output)?;
+        // The instance ends here, and its memory with it: no need to free each property first.
+        if cfg!(target_arch = "wasm32") {
+            std::mem::forget(sets);
+            std::mem::forget(file);
+        }
+        Ok(())
     }
 }

@@ -13,8 +13,9 @@ mod packing;
 use std::cell::RefCell;
 
 use anyhow::Result;
-use arrow::array::{Array, AsArray, NullBufferBuilder};
-use arrow::datatypes::*;
+use arrow::array::{Array, NullBufferBuilder};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::DataType;
 use bytes::Bytes;
 use parquet::basic::{Encoding, PageType, Type};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -106,48 +107,33 @@ impl Numbers {
     }
 
     pub fn write(&mut self, array: &dyn Array) -> Result<()> {
-        match array.data_type() {
-            DataType::Int8 => self.write_as::<Int8Type>(array, i64::from),
-            DataType::Int16 => self.write_as::<Int16Type>(array, i64::from),
-            DataType::Int32 => self.write_as::<Int32Type>(array, i64::from),
-            DataType::Date32 => self.write_as::<Date32Type>(array, i64::from),
-            DataType::Int64 => self.write_as::<Int64Type>(array, i64::from),
-            DataType::Float32 => {
-                self.write_as::<Float32Type>(array, |value| (value.to_bits() as i32).into())
+        let data = array.to_data();
+        let width = data.data_type().primitive_width().expect("numbers have a width");
+        let mut widened = Vec::new();
+        for start in (0..data.len()).step_by(BATCH) {
+            let rows = start..data.len().min(start + BATCH);
+            let nulls = data.nulls().map(|nulls| nulls.slice(start, rows.len()));
+            let batch = match (width, nulls.as_ref()) {
+                (8, None) => &data.buffer(0)[rows.clone()],
+                (8, nulls) => widen::<i64>(&data.buffer(0)[rows.clone()], nulls, &mut widened),
+                (4, nulls) => widen::<i32>(&data.buffer(0)[rows.clone()], nulls, &mut widened),
+                (2, nulls) => widen::<i16>(&data.buffer(0)[rows.clone()], nulls, &mut widened),
+                (_, nulls) => widen::<i8>(&data.buffer(0)[rows.clone()], nulls, &mut widened),
+            };
+            match &nulls {
+                Some(nulls) => self.present.append_buffer(nulls),
+                None => self.present.append_n_non_nulls(rows.len()),
             }
-            DataType::Float64 => {
-                self.write_as::<Float64Type>(array, |value| value.to_bits() as i64)
-            }
-            _ => self.write_as::<TimestampMicrosecondType>(array, i64::from),
-        }
-    }
-
-    fn write_as<T: ArrowPrimitiveType>(
-        &mut self,
-        array: &dyn Array,
-        widen: impl Fn(T::Native) -> i64,
-    ) -> Result<()> {
-        let array = array.as_primitive::<T>();
-        let mut batch = Vec::with_capacity(BATCH.min(array.len()));
-        for (values, start) in array.values().chunks(BATCH).zip((0..).step_by(BATCH)) {
-            batch.clear();
-            if let Some(nulls) = array.nulls().map(|nulls| nulls.slice(start, values.len())) {
-                batch.extend(nulls.valid_indices().map(|index| widen(values[index])));
-                self.present.append_buffer(&nulls);
-            } else {
-                batch.extend(values.iter().map(|&value| widen(value)));
-                self.present.append_n_non_nulls(values.len());
-            }
-            self.rows += values.len() as u64;
-            self.nulls += (values.len() - batch.len()) as u64;
+            self.rows += rows.len() as u64;
+            self.nulls += (rows.len() - batch.len()) as u64;
             if self.bounds.is_none()
                 && self.pages.is_empty()
                 && !self.is_float()
                 && !batch.is_empty()
             {
-                self.choose_encoding(&batch, size_of::<T::Native>() <= 2);
+                self.choose_encoding(batch, width <= 2);
             }
-            self.add(&batch);
+            self.add(batch);
             self.drop_useless_dictionary(TRIAL);
             let full = matches!(self.values, Values::Indexes(_)) && self.dictionary.is_full();
             if full || self.present.len() >= PAGE_ROWS {
@@ -340,6 +326,20 @@ impl Numbers {
         };
         Ok((bytes.into(), closed))
     }
+}
+
+/// The values that are present, as 64 bits each.
+fn widen<'a, T: Copy + Into<i64>>(
+    values: &[T],
+    nulls: Option<&NullBuffer>,
+    into: &'a mut Vec<i64>,
+) -> &'a [i64] {
+    into.clear();
+    match nulls {
+        Some(nulls) => into.extend(nulls.valid_indices().map(|row| values[row].into())),
+        None => into.extend(values.iter().map(|&value| value.into())),
+    }
+    into
 }
 
 fn compress(page: &[u8]) -> Result<Bytes> {

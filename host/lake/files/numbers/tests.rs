@@ -63,9 +63,16 @@ fn random_columns_read_back_with_their_bounds() {
             values.iter().map(|value| value.map(|value| f32::from_bits(value as u32))).collect();
         let doubles: Float64Array =
             values.iter().map(|value| value.map(|value| f64::from_bits(value as u64))).collect();
-        for array in
-            [cast(&narrow, &DataType::Int8).unwrap(), narrow, Arc::new(floats), Arc::new(doubles)]
-        {
+        let text = cast(&narrow, &DataType::Boolean)
+            .and_then(|flags| cast(&flags, &DataType::Utf8))
+            .unwrap();
+        for array in [
+            cast(&narrow, &DataType::Int8).unwrap(),
+            text,
+            narrow,
+            Arc::new(floats),
+            Arc::new(doubles),
+        ] {
             round_trip(&array, &mut rng);
         }
     }
