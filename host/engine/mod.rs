@@ -6,6 +6,7 @@ mod assign;
 mod commit;
 mod delivery;
 mod ingest;
+mod keeping;
 mod known;
 mod plan;
 mod plugins;

@@ -71,7 +71,7 @@ pub fn menu(request: &Ingest, plugins: &Plugins) -> Result<Menu> {
         for (name, source) in recorded.iter().filter(probed) {
             chains.push((name.clone(), pinned(source)?));
         }
-        for builtin in BUILTINS {
+        for builtin in BUILTINS.iter().filter(|builtin| builtin.decoder) {
             let name = names::identifier(builtin.name);
             if !chains.iter().any(|(known, _)| *known == name) {
                 chains

@@ -11,6 +11,7 @@ use anyhow::Result;
 
 use super::delivery::{Delivery, Shelf};
 
+use super::keeping::Keeping;
 use super::known::{Known, likeness};
 use super::plan::{Job, Origin};
 use super::progress::{Gauge, Progress};
@@ -22,11 +23,11 @@ use crate::lake::files::InputId;
 use crate::lake::provenance::{Input, Status};
 use crate::lake::raw::{Packer, Place};
 use crate::lake::store::Store;
-use crate::lake::upload::{Upload, Uploads};
+use crate::lake::upload::Uploads;
 use crate::lake::{Lake, Snapshot};
 use crate::problem::Problem;
 use crate::sandbox::{Content, Stop};
-use crate::source::{Changed, File, Hashed, file_name};
+use crate::source::{Changed, File, Steady, file_name};
 
 /// The disk is asked for the start of a file so many jobs before its turn.
 const READ_AHEAD: usize = 32;
@@ -118,43 +119,11 @@ impl Worker<'_> {
         Ok(Receipt { outcomes, files: self.shelf.finish()? })
     }
 
-    /// With `copy`, a large input is also written there as it is read.
-    fn hash(
-        &self,
-        content: Arc<dyn Content>,
-        gauge: &Gauge,
-        mut copy: Option<&mut Option<Upload>>,
-    ) -> Result<Hashed, Stop> {
-        let incoming =
-            || self.destination.uploads.start(format!("raw/{}.incoming", uuid::Uuid::new_v4()));
-        Hashed::new(content, |piece| {
-            gauge.hashed(piece.len() as u64);
-            if let Some(copy) = &mut copy {
-                copy.get_or_insert_with(incoming).put(piece)?;
-            }
+    fn hash(&self, input: &Steady, gauge: &Gauge) -> Result<Digest, Stop> {
+        input.sha256(|bytes| {
+            gauge.hashed(bytes);
             if self.share.interrupt.load(Relaxed) { Err(Stop::Interrupted) } else { Ok(()) }
         })
-    }
-
-    /// Puts an input in the raw store, unless it is there. `copy` was made while it was hashed.
-    fn keep(&mut self, hashed: &Hashed, copy: Option<Upload>) -> Result<Place, Stop> {
-        if let Some(kept) = self.share.known.raw(hashed.sha256) {
-            return Ok(kept.clone());
-        }
-        if let Some(bytes) = &hashed.small {
-            return Ok(self.packer.add(hashed.sha256, bytes.clone())?);
-        }
-        let place = Place::alone(hashed.sha256);
-        if let Some(copy) = copy {
-            copy.finish_as(&place.file)?;
-        } else {
-            let mut upload = self.destination.uploads.start(place.file.to_string());
-            for piece in hashed.pieces() {
-                upload.put(piece.map_err(Stop::Unreadable)?.into())?;
-            }
-            upload.finish()?;
-        }
-        Ok(place)
     }
 
     fn file(
@@ -165,12 +134,15 @@ impl Worker<'_> {
         gauge: &Arc<Gauge>,
     ) -> Result<Finding, Stop> {
         let open = Arc::new(file.open().map_err(Stop::Unreadable)?);
+        let bytes = Steady::new(open.clone()).map_err(Stop::Unreadable)?;
+        let keep = || Keeping::start(&bytes, &self.destination.uploads);
         // A file of a known size may well be known, and then needs no copy.
-        let (mut copy, unseen) = (None, !self.share.known.has_size(open.stamp.size));
-        let hashed = self.hash(open.clone(), gauge, unseen.then_some(&mut copy))?;
+        let early =
+            (bytes.small.is_none() && !self.share.known.has_size(open.stamp.size)).then(keep);
+        let sha256 = self.hash(&bytes, gauge)?;
         open.check_unchanged().map_err(Stop::Unreadable)?;
         let (known, source, path) = (self.share.known, &*job.recipe.name, &*file.path);
-        let (sha256, stamp) = (hashed.sha256, open.stamp);
+        let stamp = open.stamp;
         if let Some(same) = known
             .at(source, path)
             .find(|input| input.sha256 == sha256 && input.status != Status::Copy)
@@ -206,8 +178,14 @@ impl Worker<'_> {
             return Ok(Finding::Copy(arrival(raw)));
         }
 
-        let arrival = arrival(self.keep(&hashed, copy)?);
-        let run = self.decode(job, arrival.id, gauge.watch(hashed.content), cause)?;
+        let (place, keeping) = match (known.raw(sha256), &bytes.small) {
+            (Some(kept), _) => (kept.clone(), None),
+            (None, Some(small)) => (self.packer.add(sha256, small.clone())?, None),
+            (None, None) => (Place::alone(sha256), Some(early.unwrap_or_else(keep))),
+        };
+        let arrival = arrival(place);
+        let run = self.decode(job, arrival.id, gauge.watch(bytes.content.clone()), cause)?;
+        keeping.map(|keeping| keeping.finish(&arrival.raw)).transpose()?;
         if run.tables.is_some() {
             let mut decoded = self.decoded.lock().expect("no holder panics");
             let first = decoded.entry(likeness).or_insert((index, arrival.raw.clone()));
@@ -220,15 +198,15 @@ impl Worker<'_> {
         let Input { id, sha256, stamp, raw, .. } = input.clone();
         let stored =
             Stored { store: self.share.lake.store.clone(), place: raw.clone(), size: stamp.size };
-        let hashed = self.hash(Arc::new(stored), gauge, None)?;
-        if hashed.sha256 != sha256 {
+        let bytes = Steady::new(Arc::new(stored)).map_err(Stop::Unreadable)?;
+        if self.hash(&bytes, gauge)? != sha256 {
             return Err(Stop::Unreadable(io::Error::other(format!(
                 "its copy in the lake's {} is damaged",
                 raw.file
             ))));
         }
         let arrival = Arrival { id, sha256, stamp, raw };
-        let run = self.decode(job, id, gauge.watch(hashed.content), Cause::Rerun)?;
+        let run = self.decode(job, id, gauge.watch(bytes.content), Cause::Rerun)?;
         Ok(Finding::Ran(arrival, run))
     }
 

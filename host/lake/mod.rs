@@ -5,6 +5,7 @@ mod checkpoint;
 pub mod definition;
 mod delta;
 pub mod files;
+mod folder;
 pub mod ledger;
 pub mod provenance;
 pub mod raw;

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 
-use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode};
 
 use tokio::runtime::Runtime;
+
+use super::folder::Folder;
 
 /// How many whole files may be on their way at once.
 pub(super) const FILES_IN_FLIGHT: usize = 16;
@@ -44,8 +45,7 @@ pub(super) fn writing(path: &str) -> String {
 
 impl Store {
     pub fn local(folder: &std::path::Path) -> Result<Self> {
-        let files = LocalFileSystem::new_with_prefix(folder)?;
-        Ok(Self(Arc::new(files.with_fsync(true).with_automatic_cleanup(true))))
+        Ok(Self(Arc::new(Folder::new(folder)?)))
     }
 
     /// Makes the folder first. Its own name must survive a power cut, as its contents do.

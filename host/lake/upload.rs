@@ -26,13 +26,20 @@ const PARTS_IN_FLIGHT: usize = 2;
 pub struct Uploads {
     pub store: Store,
     backlog: Arc<Semaphore>,
+    backlog_bytes: usize,
     ending: Arc<Mutex<VecDeque<JoinHandle<Result<()>>>>>,
 }
 
 impl Uploads {
     pub fn new(store: &Store) -> Self {
         let backlog = Arc::new(Semaphore::new(BACKLOG_BYTES));
-        Self { store: store.clone(), backlog, ending: Arc::default() }
+        Self { store: store.clone(), backlog, backlog_bytes: BACKLOG_BYTES, ending: Arc::default() }
+    }
+
+    /// For a copy, which would fill any backlog at once and leave no room for other files.
+    pub fn with_own_backlog(&self) -> Self {
+        let backlog_bytes = 2 * PARCEL_BYTES;
+        Self { backlog: Arc::new(Semaphore::new(backlog_bytes)), backlog_bytes, ..self.clone() }
     }
 
     pub fn start(&self, path: String) -> Upload {
@@ -106,7 +113,7 @@ impl Upload {
     }
 
     fn send(&mut self, last: bool) -> Result<()> {
-        let room = std::mem::take(&mut self.bytes).min(BACKLOG_BYTES) as u32;
+        let room = std::mem::take(&mut self.bytes).min(self.uploads.backlog_bytes) as u32;
         let _room = block_on(self.uploads.backlog.clone().acquire_many_owned(room))?;
         if self
             .parcels

@@ -12,6 +12,8 @@ use crate::digest::Digest;
 pub struct Builtin {
     pub name: &'static str,
     pub version: &'static str,
+    /// Known beforehand, so that probing compiles no other plugin.
+    pub decoder: bool,
     pub bytes: &'static [u8],
 }
 

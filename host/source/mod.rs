@@ -2,7 +2,7 @@
 //! bytes hashed and stored.
 
 mod files;
-mod hashed;
+mod steady;
 
 pub use files::{Changed, File, Found, Passed, Reason, file_name, find, path_text};
-pub use hashed::Hashed;
+pub use steady::Steady;

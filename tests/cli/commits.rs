@@ -47,13 +47,13 @@ fn a_long_run_commits_as_it_goes_and_every_version_stays_whole() {
 fn ctrl_c_commits_the_finished_inputs() {
     let site = Site::new();
     site.columns("a", json!([["n", "int32", [1]]]));
-    // Once its raw copy is there, the run is past the first input and stuck in this one.
+    // Once its raw copy is begun, the run is past the first input and stuck in this one.
     site.write("b.puppet", format!("[\"loop\"]{}", " ".repeat(9 << 20)));
     let child = spawn(
         &site,
         &["ingest", "data", "--chain", PUPPET, "--as", "t", "--jobs", "1", "--time-limit", "1000"],
     );
-    while !site.files("lake/raw").iter().any(|file| file.file_name().unwrap().len() == 64) {
+    while !site.files("lake/raw").iter().any(|file| file.to_string_lossy().contains(".incoming")) {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     assert!(
