@@ -11,6 +11,7 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask plugins           rebuild the plugins into registry/ and tests/plugins/
        cargo xtask plugins --check   rebuild them, and fail if any differs from what is there
+       cargo xtask build NAME        build one plugin into the target folder, to try it out
        cargo xtask examples          write the synthetic recordings in examples/";
 
 fn main() -> Result<()> {
@@ -19,6 +20,7 @@ fn main() -> Result<()> {
     match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["plugins"] => plugins::run(root, false),
         ["plugins", "--check"] => plugins::run(root, true),
+        ["build", name] => plugins::build(root, name),
         ["examples"] => examples::run(root),
         _ => bail!("{USAGE}"),
     }

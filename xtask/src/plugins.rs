@@ -42,37 +42,67 @@ struct Build {
     file: String,
 }
 
-pub fn run(root: &Path, check: bool) -> Result<()> {
-    let mut metadata = Command::new(env!("CARGO"));
-    metadata.args(["metadata", "--format-version", "1", "--filter-platform", toolchain::TARGET]);
-    let workspace: Workspace =
-        serde_json::from_str(&toolchain::output(metadata.current_dir(root))?)?;
-    let (own, fetched): (Vec<_>, Vec<_>) =
-        workspace.packages.iter().partition(|package| package.source.is_none());
-    let folders: BTreeSet<&Path> =
-        fetched.iter().filter_map(|package| package.manifest_path.parent()?.parent()).collect();
-    let folders = Vec::from_iter(folders);
+impl Workspace {
+    fn load(root: &Path) -> Result<Self> {
+        let mut metadata = Command::new(env!("CARGO"));
+        metadata.args([
+            "metadata",
+            "--format-version",
+            "1",
+            "--filter-platform",
+            toolchain::TARGET,
+        ]);
+        Ok(serde_json::from_str(&toolchain::output(metadata.current_dir(root))?)?)
+    }
 
+    fn component(&self, root: &Path, name: &str) -> Result<Vec<u8>> {
+        let fetched = self.packages.iter().filter(|package| package.source.is_some());
+        let folders: BTreeSet<&Path> =
+            fetched.filter_map(|package| package.manifest_path.parent()?.parent()).collect();
+        let module =
+            toolchain::build(root, &self.target_directory, name, &Vec::from_iter(folders))?;
+        wit_component::ComponentEncoder::default()
+            .module(&fs::read(module)?)?
+            .validate(true)
+            .encode()
+    }
+}
+
+/// Builds one plugin to try out, and releases nothing.
+pub fn build(root: &Path, name: &str) -> Result<()> {
+    let workspace = Workspace::load(root)?;
+    let path = workspace.target_directory.join(name).with_extension("wasm");
+    fs::write(&path, workspace.component(root, name)?)?;
+    println!("{}", path.display());
+    Ok(())
+}
+
+fn is_decoder(component: &[u8]) -> Result<bool> {
+    let decoded = wit_component::decode(component)?;
+    let mut worlds = decoded.resolve().worlds.iter();
+    let named = |key| decoded.resolve().name_world_key(key) == "decode";
+    Ok(worlds.any(|(_, world)| world.exports.keys().any(named)))
+}
+
+pub fn run(root: &Path, check: bool) -> Result<()> {
+    let workspace = Workspace::load(root)?;
+    let own = workspace.packages.iter().filter(|package| package.source.is_none());
     let mut index: Vec<Build> =
         serde_json::from_slice(&fs::read(root.join("registry/index.json"))?)?;
     let mut files = Vec::new();
     let mut embedded = String::from("// Written by `cargo xtask plugins`.\n&[\n");
     let is_plugin =
         |package: &&Package| package.targets.iter().any(|target| target.crate_types == ["cdylib"]);
-    for Package { name, version, description, manifest_path, .. } in
-        own.into_iter().filter(is_plugin)
-    {
-        let module =
-            fs::read(toolchain::build(root, &workspace.target_directory, name, &folders)?)?;
-        let component =
-            wit_component::ComponentEncoder::default().module(&module)?.validate(true).encode()?;
+    for Package { name, version, description, manifest_path, .. } in own.filter(is_plugin) {
+        let component = workspace.component(root, name)?;
         if manifest_path.starts_with(root.join("tests")) {
             files.push((format!("tests/plugins/{name}.wasm"), component));
             continue;
         }
         let file = format!("{name}-{version}.wasm");
+        let decoder = is_decoder(&component)?;
         embedded += &format!(
-            "    Builtin {{ name: {name:?}, version: {version:?}, bytes: include_bytes!({file:?}) }},\n"
+            "    Builtin {{ name: {name:?}, version: {version:?}, decoder: {decoder}, bytes: include_bytes!({file:?}) }},\n"
         );
         let sha256 = hex::encode(Sha256::digest(&component));
         refuse_to_change_a_release(root, &file, &component)?;

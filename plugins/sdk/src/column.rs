@@ -59,9 +59,7 @@ impl Column {
 
     /// The value in a row of a column without lists; `None` if it is missing or of another type.
     pub fn get<T: Value + ?Sized>(&self, row: usize) -> Option<T::Item<'_>> {
-        let index = if self.shape == Shape::Constant { 0 } else { row };
-        let present = |bits: &Vec<u8>| bits[index / 8] >> (index % 8) & 1 == 1;
-        self.present.as_ref().is_none_or(present).then(|| T::get(&self.values, index))?
+        self.is_present(row).then(|| T::get(&self.values, self.index(row)))?
     }
 
     pub(crate) fn rows(&self) -> Option<usize> {

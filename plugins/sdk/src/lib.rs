@@ -54,6 +54,7 @@ pub mod export;
 mod input;
 mod output;
 mod problem;
+mod rows;
 pub mod testing;
 mod value;
 
@@ -64,6 +65,7 @@ pub use column::Builder;
 pub use input::Input;
 pub use output::Output;
 pub use problem::Result;
+pub use rows::{Key, same_name};
 pub use value::{Date, Instant, LocalTime, Value};
 
 /// A plugin's settings: any type that derives `serde::Deserialize` and `schemars::JsonSchema`.

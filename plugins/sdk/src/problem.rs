@@ -10,6 +10,14 @@ impl Problem {
         Self { code: code.into(), message: message.into(), place: None, hint: None }
     }
 
+    /// A setting that its schema allows and the plugin cannot use, such as `summaries.peak.of`.
+    ///
+    /// Check settings before all else. The host first tries them with no input, and then shows
+    /// this problem at the setting's place in the user's file.
+    pub fn setting(key: impl Into<String>, message: impl Into<String>) -> Self {
+        Self::new("bad-settings", message).at(key)
+    }
+
     /// Where in the input, such as `line 12, column "DIM"`.
     #[must_use]
     pub fn at(self, place: impl Into<String>) -> Self {

@@ -1,0 +1,1 @@
+//! Summarises each input: statistics, time above a threshold, sign changes.

@@ -1,0 +1,1 @@
+//! Kistler force-plate voltages to forces, moments and centre of pressure.

@@ -1,0 +1,1 @@
+//! Xsens .mtb logs and MT Manager text exports.

@@ -1,0 +1,1 @@
+//! Estimates roll, pitch and yaw from inertial sensors, by VQF.
