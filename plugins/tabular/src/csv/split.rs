@@ -1,0 +1,172 @@
+//! Splitting text into rows and cells, by RFC 4180 and with padding allowed around quotes.
+
+use fieldlake_sdk::{Problem, Result};
+
+use crate::sheet::{Grid, Row};
+
+/// A bit for each byte that is the separator, a quote or a line end.
+#[cfg(target_feature = "simd128")]
+#[inline(always)]
+fn special(bytes: &[u8; 16], separator: u8) -> u16 {
+    use std::arch::wasm32::*;
+    let bytes = u128::from_le_bytes(*bytes);
+    let bytes = u64x2(bytes as u64, (bytes >> 64) as u64);
+    let is = |byte| u8x16_eq(bytes, u8x16_splat(byte));
+    u8x16_bitmask(v128_or(v128_or(is(separator), is(b'"')), v128_or(is(b'\n'), is(b'\r'))))
+}
+
+#[cfg(not(target_feature = "simd128"))]
+fn special(bytes: &[u8; 16], separator: u8) -> u16 {
+    let is = |byte: u8| byte == separator || matches!(byte, b'"' | b'\n' | b'\r');
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 1 | u16::from(is(byte)))
+}
+
+/// The places of a text's special bytes, found 64 at a time.
+struct Stops<'a> {
+    text: &'a [u8],
+    separator: u8,
+    /// Where the bytes that `bits` stands for end.
+    end: usize,
+    bits: u64,
+}
+
+impl Iterator for Stops<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            let rest = self.text.get(self.end..)?;
+            let mut padded;
+            let block = match rest.first_chunk::<64>() {
+                Some(block) => block,
+                None => {
+                    padded = [0; 64];
+                    padded[..rest.len()].copy_from_slice(rest);
+                    &padded
+                }
+            };
+            for (nth, bytes) in block.as_chunks().0.iter().enumerate() {
+                self.bits |= u64::from(special(bytes, self.separator)) << (16 * nth);
+            }
+            self.end += 64;
+        }
+        let place = self.end - 64 + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        Some(place)
+    }
+}
+
+/// Whether this byte ends a line, taking CRLF as one line end.
+fn ends_line(text: &[u8], at: usize) -> bool {
+    text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'))
+}
+
+pub fn line_ends(text: &[u8]) -> u64 {
+    (0..text.len()).filter(|&at| ends_line(text, at)).count() as u64
+}
+
+/// Without spaces, no-break spaces and control characters at either end.
+#[inline(always)]
+fn trim(text: &[u8], start: usize, end: usize) -> [u32; 2] {
+    let plain = |byte: u8| byte.cast_signed() > 32;
+    if start == end || plain(text[start]) & plain(text[end - 1]) {
+        return [start as u32, end as u32];
+    }
+    let (mut cell, mut start) = (&text[start..end], start);
+    while let [..=b' ', rest @ ..] | [0xC2, 0xA0, rest @ ..] = cell {
+        (cell, start) = (rest, end - rest.len());
+    }
+    while let [rest @ .., ..=b' '] | [rest @ .., 0xC2, 0xA0] = cell {
+        cell = rest;
+    }
+    [start as u32, (start + cell.len()) as u32]
+}
+
+fn is_blank(text: &[u8], start: usize, end: usize) -> bool {
+    let [start, end] = trim(text, start, end);
+    start == end
+}
+
+/// Empty, or part of a rule drawn across the table.
+fn is_filler(cell: &[u8]) -> bool {
+    let is_rule = |first| cell.len() >= 3 && cell.iter().all(|byte| byte == first);
+    cell.first().is_none_or(|first| matches!(first, b'=' | b'-' | b'_' | b'`') && is_rule(first))
+}
+
+fn unclosed(line: u64) -> Problem {
+    Problem::new("unclosed-quote", "a quote opens a field and does not close it")
+        .at(format!("line {line}"))
+        .hint("the file may be cut short; a quote inside a quoted field is written twice")
+}
+
+/// Fills the grid with the whole rows of its text, which starts at `line`. Gives the bytes that
+/// those take, and the line after them. If this is the `last` text, it ends in a line end.
+pub fn split(grid: &mut Grid, separator: u8, mut line: u64, last: bool) -> Result<(usize, u64)> {
+    let Grid { text: buffer, cells, rows } = grid;
+    cells.clear();
+    rows.clear();
+    // A carriage return at the end may be half of a line end.
+    let text = buffer.strip_suffix(b"\r").unwrap_or(buffer);
+    let mut stops = Stops { text, separator, end: 0, bits: 0 };
+    let (mut used, mut start, mut first, mut inner_lines) = (0, 0, 0, 0);
+    let mut escaped = Vec::new();
+    'text: while let Some(mut at) = stops.next() {
+        if text[at] == b'"' {
+            let (open, opened_on) = (at, line + inner_lines);
+            let mut close = None;
+            let mut doubled = false;
+            if is_blank(text, start, open) {
+                close = loop {
+                    let Some(at) = stops.next() else {
+                        if last {
+                            return Err(unclosed(opened_on));
+                        }
+                        break 'text;
+                    };
+                    match (text[at], text.get(at + 1)) {
+                        (b'"', Some(b'"')) => doubled = stops.next().is_some(),
+                        (b'"', _) => break Some(at),
+                        _ => inner_lines += u64::from(ends_line(text, at)),
+                    }
+                };
+            }
+            let Some(end) = stops.find(|&at| text[at] != b'"') else { break };
+            at = end;
+            match close {
+                Some(close) if is_blank(text, close + 1, at) => {
+                    escaped.extend(doubled.then_some(cells.len()));
+                    cells.push(trim(text, open + 1, close));
+                }
+                // A stray quote ran on to the next field that has one, and took rows with it.
+                Some(_) if line + inner_lines > opened_on => return Err(unclosed(opened_on)),
+                _ => cells.push(trim(text, start, at)),
+            }
+        } else {
+            cells.push(trim(text, start, at));
+        }
+        start = at + 1;
+        if text[at] != separator {
+            if !ends_line(text, at) {
+                stops.next();
+                start += 1;
+            }
+            let cell = |&[start, end]: &[u32; 2]| &text[start as usize..end as usize];
+            if !cells[first..].iter().map(cell).all(is_filler) {
+                rows.push(Row { line, first: first as u32, width: (cells.len() - first) as u32 });
+            }
+            (used, first, line, inner_lines) = (start, cells.len(), line + inner_lines + 1, 0);
+        }
+    }
+    for cell in escaped.into_iter().filter(|&cell| cell < first) {
+        let [start, end] = &mut cells[cell];
+        let (mut from, mut to) = (*start as usize, *start as usize);
+        while from < *end as usize {
+            buffer[to] = buffer[from];
+            from += 1 + usize::from(buffer[to] == b'"');
+            to += 1;
+        }
+        *end = to as u32;
+    }
+    Ok((used, line))
+}

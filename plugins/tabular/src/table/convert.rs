@@ -1,0 +1,179 @@
+//! Turning a column's cells into values of its chosen type.
+
+use fieldlake_sdk::{Column, Packed, Problem, Result, Values};
+use unicode_normalization::UnicodeNormalization;
+
+use super::choice::Choice;
+use super::header::Field;
+use crate::sheet::{Grid, Row, quote};
+use crate::value::nulls::Nulls;
+use crate::value::time::{Clock, Stamp};
+use crate::value::{Mark, Order, Type, boolean, number};
+
+pub struct Converter<'a> {
+    pub field: &'a Field,
+    pub choice: Choice,
+    /// The column's place in the sheet.
+    place: usize,
+    nulls: Nulls<'a>,
+    values: Values,
+    /// Beyond each timestamp's microseconds.
+    nanoseconds: Vec<u32>,
+    /// The batch's missing rows.
+    gaps: Vec<u32>,
+    /// Cells that were not empty and were taken as missing.
+    pub markers: i64,
+}
+
+fn no_values(kind: Option<Type>, rows: usize) -> Values {
+    match kind {
+        None => Values::Unknown,
+        Some(Type::Text | Type::Clock) => {
+            Values::Text(Packed { bytes: Vec::new(), ends: Vec::with_capacity(rows) })
+        }
+        Some(Type::Boolean) => Values::Boolean(Vec::with_capacity(rows)),
+        Some(Type::Int32) => Values::Int32(Vec::with_capacity(rows)),
+        Some(Type::Int64) => Values::Int64(Vec::with_capacity(rows)),
+        Some(Type::Float64) => Values::Float64(Vec::with_capacity(rows)),
+        Some(Type::Date) => Values::Date(Vec::with_capacity(rows)),
+        Some(Type::LocalTime) => Values::LocalTime(Vec::with_capacity(rows)),
+        Some(Type::Instant) => Values::Instant(Vec::with_capacity(rows)),
+    }
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(field: &'a Field, choice: Choice, place: usize, nulls: Nulls<'a>) -> Self {
+        let (values, nanoseconds, gaps) = (no_values(choice.kind, 0), Vec::new(), Vec::new());
+        Self { field, choice, place, nulls, values, nanoseconds, gaps, markers: 0 }
+    }
+
+    pub fn add(&mut self, grid: &Grid, rows: &[Row]) -> Result<()> {
+        let mark = self.choice.mark.unwrap_or(Mark::Point);
+        let order = self.choice.order.unwrap_or(Order::Ymd);
+        let mut values = std::mem::replace(&mut self.values, Values::Unknown);
+        let zoned = matches!(values, Values::Instant(_));
+        let stamp =
+            |cell: &[u8]| Stamp::parse(cell).filter(|it| it.zone.is_some() == zoned)?.micros(order);
+        match &mut values {
+            Values::Boolean(values) => self.parse(grid, rows, values, boolean)?,
+            Values::Int32(values) => {
+                self.parse(grid, rows, values, |cell| number::whole(cell, mark)?.try_into().ok())?;
+            }
+            Values::Int64(values) => {
+                self.parse(grid, rows, values, |it| number::whole(it, mark))?
+            }
+            Values::Float64(values) => {
+                self.parse(grid, rows, values, |it| number::float(it, mark))?
+            }
+            Values::Date(values) => self.parse(grid, rows, values, |cell| {
+                const DAY: i64 = 86_400_000_000;
+                let (micros, nanos) = stamp(cell)?;
+                (micros % DAY == 0 && nanos == 0).then_some((micros / DAY) as i32)
+            })?,
+            Values::LocalTime(values) | Values::Instant(values) => {
+                self.parse(grid, rows, values, |cell| Some(stamp(cell)?.0))?;
+                if self.choice.nanoseconds {
+                    let nanos = |row| stamp(grid.cell(row, self.place)).unwrap_or_default().1;
+                    self.nanoseconds.extend(rows.iter().map(nanos));
+                }
+            }
+            Values::Text(texts) => self.copy(grid, rows, texts)?,
+            _ => {
+                self.markers +=
+                    rows.iter().filter(|row| !grid.cell(row, self.place).is_empty()).count() as i64
+            }
+        }
+        self.values = values;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn parse<T: Default + Clone>(
+        &mut self,
+        grid: &Grid,
+        rows: &[Row],
+        values: &mut Vec<T>,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<()> {
+        let (had, place, nulls) = (values.len(), self.place, self.nulls);
+        values.resize(had + rows.len(), T::default());
+        for (nth, (row, slot)) in rows.iter().zip(&mut values[had..]).enumerate() {
+            let cell = grid.cell(row, place);
+            match if nulls.overrides(cell) { None } else { parse(cell) } {
+                Some(value) => *slot = value,
+                None if cell.is_empty() || nulls.among_values(cell) => self.skip(had + nth, cell),
+                None => return Err(self.misfit(row, cell)),
+            }
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, grid: &Grid, rows: &[Row], texts: &mut Packed) -> Result<()> {
+        let clocks = self.choice.kind == Some(Type::Clock);
+        for row in rows {
+            let cell = grid.cell(row, self.place);
+            if self.nulls.among_text(cell, self.choice.codes)
+                || clocks && self.nulls.among_values(cell)
+            {
+                self.skip(texts.ends.len(), cell);
+                texts.ends.push(texts.bytes.len() as u32);
+            } else if clocks {
+                let clock = Clock::parse(cell).ok_or_else(|| self.misfit(row, cell))?;
+                match cell {
+                    [_, _, b':', _, _, b':', _, _] => texts.push(cell),
+                    _ if clock.certain => texts.push(clock.to_string().as_bytes()),
+                    _ => texts.push(cell),
+                }
+            } else if cell.is_ascii() {
+                texts.push(cell);
+            } else {
+                texts.push(String::from_utf8_lossy(cell).nfc().collect::<String>().as_bytes());
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn skip(&mut self, row: usize, cell: &[u8]) {
+        self.gaps.push(row as u32);
+        self.markers += i64::from(!cell.is_empty());
+    }
+
+    #[cold]
+    fn misfit(&self, row: &Row, cell: &[u8]) -> Problem {
+        let [_, expected] = self.choice.kind.unwrap_or(Type::Text).names();
+        Problem::new("wrong-type", format!("expected {expected}, found {}", quote(cell)))
+            .at(format!("line {}, column {:?}", row.line, self.field.name))
+            .hint("if it means missing, list it in `nulls`; or else change the column in `types`")
+    }
+
+    /// The rows so far, and their nanoseconds since 1970 if microseconds do not hold them.
+    pub fn take(&mut self, rows: usize) -> (Column, Option<Column>) {
+        let values = std::mem::replace(&mut self.values, no_values(self.choice.kind, rows));
+        let bits = |gaps: &[u32]| {
+            let mut bits = vec![0xFF; rows.div_ceil(8)];
+            gaps.iter().for_each(|&row| bits[row as usize / 8] &= !(1 << (row % 8)));
+            (!gaps.is_empty()).then_some(bits)
+        };
+        let unit =
+            self.field.unit.clone().filter(|_| self.choice.kind.is_some_and(Type::is_number));
+        let column =
+            Column { unit, present: bits(&self.gaps), ..Column::new(&*self.field.name, values) };
+        let mut exact = None;
+        if let Values::LocalTime(micros) | Values::Instant(micros) = &column.values
+            && self.choice.nanoseconds
+        {
+            let mut values = Vec::with_capacity(rows);
+            for (row, (micros, nanos)) in micros.iter().zip(self.nanoseconds.drain(..)).enumerate()
+            {
+                let value = micros.checked_mul(1000).and_then(|it| it.checked_add(nanos.into()));
+                self.gaps.extend(value.is_none().then_some(row as u32));
+                values.push(value.unwrap_or_default());
+            }
+            let column = Column::new(format!("{}_ns", self.field.name), values).unit("ns");
+            exact = Some(Column { present: bits(&self.gaps), ..column });
+        }
+        self.gaps.clear();
+        (column, exact)
+    }
+}

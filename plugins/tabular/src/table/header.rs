@@ -1,0 +1,258 @@
+//! Where a sheet's table starts, and what its columns are called.
+
+use std::collections::{HashMap, HashSet};
+
+use fieldlake_sdk::{Problem, Result};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::settings::Settings;
+use crate::sheet::{Grid, Row, quote};
+use crate::value::nulls::Nulls;
+use crate::value::{Mark, is_value, number};
+
+/// Characters in a name or a unit. The lake takes 1,024 bytes.
+const MAX_NAME: usize = 240;
+/// Rows below a header that show what its columns hold.
+const SAMPLE: usize = 20;
+/// Units that no symbol or bracket gives away, in lower case.
+const UNITS: &str = "s ms sec seconds min minutes h hours d days g kg mg lb lbs m cm mm km meters \
+    metres millimeters in ft l ml liters litres v mv hz pa kpa hpa pascals deg degrees rad degc \
+    celsius fahrenheit ppm eur usd";
+
+pub struct Header {
+    /// 0 if the table has no names.
+    pub line: u64,
+    /// Data comes after this line.
+    pub end: u64,
+    /// The rows above, a line for each.
+    pub title: String,
+    pub fields: Vec<Field>,
+}
+
+pub struct Field {
+    pub name: String,
+    /// Whether the file gives the name.
+    pub named: bool,
+    pub unit: Option<String>,
+}
+
+fn unclear(grid: &Grid, row: &Row, doubt: &str) -> Problem {
+    let message = format!("{doubt}: {}", quote(grid.show(row).as_bytes()));
+    Problem::new("unclear-header", message)
+        .at(format!("line {}", row.line))
+        .hint("set `header_row` to the line of the column names, or to 0 if there are none")
+}
+
+pub fn find(grid: &Grid, settings: &Settings) -> Result<Header> {
+    let head = Head { grid, nulls: Nulls(settings.nulls.as_deref()) };
+    if grid.rows.is_empty() {
+        return Err(Problem::new("empty", "the file has no rows"));
+    }
+    let nth = match settings.header_row {
+        None => head.locate()?,
+        Some(0) => {
+            let width = grid.rows.iter().map(|row| row.width as usize).max().unwrap_or(0);
+            let fields = fields(vec![String::new(); width], |_| None);
+            return Ok(Header { line: 0, end: 0, title: String::new(), fields });
+        }
+        Some(line) => {
+            grid.rows.iter().position(|row| row.line == u64::from(line)).ok_or_else(|| {
+                Problem::new("no-header", "`header_row` names a line with nothing on it")
+                    .at(format!("line {line}"))
+            })?
+        }
+    };
+    let row = &grid.rows[nth];
+    let has_units = settings.units_row.unwrap_or_else(|| head.is_units(nth + 1));
+    let units = grid.rows.get(nth + 1).filter(|_| has_units);
+    let mut names: Vec<String> = grid.cells(row).map(tidy).collect();
+    if names[0].starts_with("# ") {
+        names[0].drain(..2);
+    }
+    let unit = |column| {
+        let cell =
+            units.map(|row| grid.cell(row, column)).filter(|&it| !head.nulls.among_values(it))?;
+        Some(tidy(unbracketed(cell).unwrap_or(cell)))
+    };
+    let title: Vec<String> = grid.rows[..nth].iter().map(|row| grid.show(row)).collect();
+    let end = units.unwrap_or(row).line;
+    Ok(Header { line: row.line, end, title: title.join("\n"), fields: fields(names, unit) })
+}
+
+fn unbracketed(cell: &[u8]) -> Option<&[u8]> {
+    let ([b'(', inner @ .., b')'] | [b'[', inner @ .., b']']) = cell else { return None };
+    Some(inner)
+}
+
+/// On one line, with single spaces.
+fn tidy(cell: &[u8]) -> String {
+    let words = String::from_utf8_lossy(cell).split_whitespace().collect::<Vec<_>>().join(" ");
+    words.nfc().take(MAX_NAME).collect()
+}
+
+/// Gives each column a name of its own. A suffix never takes a name that the file has.
+fn fields(names: Vec<String>, unit: impl Fn(usize) -> Option<String>) -> Vec<Field> {
+    let loosely = |name: &str| name.to_lowercase().replace(' ', "_");
+    let mut taken: HashSet<String> = HashSet::new();
+    let free: Vec<bool> = names.iter().map(|name| taken.insert(loosely(name))).collect();
+    let mut suffixes = HashMap::new();
+    let field = |(column, mut name): (usize, String)| {
+        let named = !name.is_empty();
+        if !named {
+            name = format!("column_{}", column + 1);
+        }
+        if !(if named { free[column] } else { taken.insert(name.clone()) }) {
+            let mut suffixed =
+                suffixes.entry(loosely(&name)).or_insert(2..).map(|nth| format!("{name}_{nth}"));
+            name = suffixed.find(|it| taken.insert(loosely(it))).expect("numbers do not run out");
+        }
+        Field { name, named, unit: unit(column) }
+    };
+    names.into_iter().enumerate().map(field).collect()
+}
+
+/// A sheet's first rows, by their place in it.
+struct Head<'a> {
+    grid: &'a Grid,
+    nulls: Nulls<'a>,
+}
+
+impl Head<'_> {
+    fn is_word(&self, cell: &[u8]) -> bool {
+        !self.nulls.among_values(cell) && !is_value(cell)
+    }
+
+    fn has_values(&self, nth: usize) -> bool {
+        self.grid.filled(&self.grid.rows[nth]).any(is_value)
+    }
+
+    /// This row's cells above columns of mostly numbers, dates or times.
+    fn above_values(&self, nth: usize) -> Vec<&[u8]> {
+        let (row, below) = (&self.grid.rows[nth], &self.grid.rows[nth + 1..]);
+        let holds_values = |&(column, _): &(usize, &[u8])| {
+            let cells = below.iter().take(SAMPLE).map(|row| self.grid.cell(row, column));
+            let cells: Vec<&[u8]> = cells.filter(|cell| !self.nulls.among_values(cell)).collect();
+            let values = cells.iter().filter(|cell| is_value(cell)).count();
+            values > 0 && values * 2 >= cells.len()
+        };
+        self.grid.cells(row).enumerate().filter(holds_values).map(|(_, cell)| cell).collect()
+    }
+
+    /// Whether it has no values itself, and words above at least half of the columns of values.
+    fn is_labels(&self, nth: usize) -> bool {
+        if nth >= self.grid.rows.len() || self.has_values(nth) {
+            return false;
+        }
+        let cells = self.above_values(nth);
+        !cells.is_empty()
+            && cells.iter().filter(|cell| self.is_word(cell)).count() * 2 >= cells.len()
+    }
+
+    /// Whether its values are one year after another, which are names.
+    fn is_years(&self, nth: usize) -> bool {
+        let years: Vec<_> =
+            self.above_values(nth).iter().map(|cell| number::whole(cell, Mark::Point)).collect();
+        years.len() > 1
+            && years.iter().all(|year| year.is_some_and(|year| (1900..2100).contains(&year)))
+            && years.windows(2).all(|pair| pair[1] == pair[0].map(|year| year + 1))
+    }
+
+    fn is_units(&self, nth: usize) -> bool {
+        let is_unit = |cell: &&[u8]| {
+            let text = String::from_utf8_lossy(cell).to_lowercase();
+            unbracketed(cell).is_some()
+                || text.contains(['%', '°', 'µ', '²', '³', '/'])
+                    && !text.starts_with(|c: char| c.is_ascii_digit())
+                || UNITS.split(' ').any(|unit| unit == text)
+        };
+        if nth >= self.grid.rows.len() || self.has_values(nth) {
+            return false;
+        }
+        let mut words = self.above_values(nth);
+        words.retain(|cell| self.is_word(cell));
+        !words.is_empty() && words.iter().copied().filter(is_unit).count() * 2 >= words.len()
+    }
+
+    /// The first row that is as wide as the table, unless the names are plainly further down.
+    fn locate(&self) -> Result<usize> {
+        let Self { grid, .. } = self;
+        let rows = &grid.rows;
+        let mut extents: Vec<usize> = rows
+            .iter()
+            .rev()
+            .filter(|row| !grid.is_comment(row))
+            .map(|row| grid.extent(row))
+            .collect();
+        // Titles may outnumber the rows of a short table, and notes may follow it.
+        let shortest = extents.iter().take(3).max().copied().unwrap_or(1);
+        extents.truncate(extents.len().div_ceil(2));
+        extents.sort_unstable();
+        let usual = extents.get(extents.len() / 2).map_or(1, |&usual| usual.max(shortest.min(3)));
+        let is_wide = |nth: &usize| {
+            let row = &rows[*nth];
+            let (extent, filled) = (grid.extent(row), grid.filled(row).count());
+            let remark = grid.is_comment(row)
+                && rows.get(nth + 1).is_some_and(|next| {
+                    grid.is_comment(next) || self.is_labels(nth + 1) && !self.is_units(nth + 1)
+                });
+            // The last columns may have no name, and the first none if it is an index.
+            let reaches = extent >= usual
+                || row.width as usize >= usual && filled > 2 && !self.has_values(*nth);
+            let full = filled * 2 > usual || filled == 1 && usual == 2 && extent == 2;
+            reaches && full && !remark && !grid.cell(row, 0).starts_with(b"sep=")
+        };
+        let mut nth = (0..rows.len())
+            .find(is_wide)
+            .ok_or_else(|| unclear(grid, &rows[0], "no row has a name for most columns"))?;
+
+        // Notes beside the table make its rows wider than its header.
+        let is_short_header = |&it: &usize| {
+            let row = &rows[it];
+            row.width as usize >= usual && grid.filled(row).count() > 1 && self.is_labels(it)
+        };
+        if self.has_values(nth) && !self.is_years(nth) {
+            nth = (0..nth).rfind(is_short_header).unwrap_or(nth);
+        }
+        // Details such as "Farm, North" are as wide as a narrow table, and end in an empty line.
+        let after_gap =
+            (nth + 1..rows.len().min(SAMPLE)).find(|&it| rows[it].line > rows[it - 1].line + 1);
+        if let Some(next) = after_gap.filter(|next| usual <= 2 && is_wide(next))
+            && self.is_labels(next)
+            && !self.is_units(next)
+        {
+            if !self.has_values(nth) && (nth + 1..next).any(|it| self.has_values(it)) {
+                return Err(unclear(grid, &rows[next], "this may be the header, or a row of data"));
+            }
+            nth = next;
+        }
+        // Names of groups, repeated or with gaps, above the names of columns.
+        let distinct = |nth: usize| grid.filled(&rows[nth]).collect::<HashSet<_>>().len();
+        while self.is_labels(nth + 1)
+            && !self.is_units(nth + 1)
+            && distinct(nth + 1) >= usual
+            && distinct(nth + 1) > distinct(nth)
+            && self.above_values(nth + 1).len() > 1
+        {
+            nth += 1;
+        }
+
+        let cells = self.above_values(nth);
+        let are_years = self.is_years(nth);
+        let values = cells.iter().filter(|cell| is_value(cell)).count();
+        let words = cells.iter().filter(|cell| self.is_word(cell)).count();
+        if values > 0 && words == 0 && !are_years {
+            return Err(unclear(grid, &rows[nth], "the table starts with values, not with names"));
+        }
+        let above = nth.checked_sub(1).map(|above| &rows[above]).filter(|above| {
+            above.line + 1 == rows[nth].line
+                && !grid.is_comment(above)
+                && grid.filled(above).count() > 1
+        });
+        match above {
+            Some(above) if cells.is_empty() || self.has_values(nth) && !are_years => {
+                Err(unclear(grid, above, "this may be a title, or a header with too few names"))
+            }
+            _ => Ok(nth),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The texts that stand for a missing value.
+
+/// Missing in any column, in any letter case. Only `NA` itself is among text, since `Na` is sodium.
+const ANYWHERE: [&str; 6] = ["N/A", "#N/A", "n.a.", "NULL", "\\N", "<NA>"];
+/// Missing among numbers, dates and booleans. Among text, they may mean something.
+const AMONG_VALUES: [&str; 17] = [
+    "NA", "NaN", "-NaN", "NaT", "-", "--", "–", "—", ".", "?", "#DIV/0!", "#VALUE!", "#REF!",
+    "#NUM!", "#NAME?", "#NULL!", "n.a",
+];
+
+/// What herd software and databases write for no date.
+pub const ZERO_DATES: [&str; 4] = ["00000000", "0000-00-00", "00/00/0000", "00.00.0000"];
+
+/// The markers that the user declared, or else the usual ones.
+#[derive(Clone, Copy)]
+pub struct Nulls<'a>(pub Option<&'a [String]>);
+
+fn among(markers: &[&str], cell: &[u8]) -> bool {
+    markers.iter().any(|marker| marker.as_bytes().eq_ignore_ascii_case(cell))
+}
+
+impl Nulls<'_> {
+    /// Empty or declared missing, even if it reads as a value, as -999 does.
+    #[inline(always)]
+    pub fn overrides(self, cell: &[u8]) -> bool {
+        cell.is_empty() || self.0.is_some_and(|all| all.iter().any(|it| it.as_bytes() == cell))
+    }
+
+    pub fn among_values(self, cell: &[u8]) -> bool {
+        self.overrides(cell)
+            || self.0.is_none()
+                && [&ANYWHERE[..], &AMONG_VALUES, &ZERO_DATES].iter().any(|all| among(all, cell))
+    }
+
+    /// Among `codes` of two capitals, `NA` is one of them: Namibia, or North America.
+    #[inline]
+    pub fn among_text(self, cell: &[u8], codes: bool) -> bool {
+        self.overrides(cell)
+            || self.0.is_none()
+                && matches!(cell[0], b'N' | b'n' | b'#' | b'\\' | b'<')
+                && (among(&ANYWHERE, cell) || cell == b"NA" && !codes)
+    }
+}
