@@ -1,7 +1,7 @@
 //! fieldlake routes raw sensor files through sandboxed WebAssembly plugins into a versioned
 //! Parquet lake, and records every plugin version applied.
 //!
-//! [`engine::ingest`] fills a [`lake::Lake`], and [`query::Query`] reads one. Every call blocks;
+//! [`engine::run`] and [`engine::ingest`] fill a [`lake::Lake`], and [`query::Query`] reads one. Every call blocks;
 //! from async code, make it on a blocking thread.
 //!
 //! A module uses only those listed before it.
@@ -9,6 +9,8 @@
 pub mod digest;
 
 pub mod problem;
+
+pub mod schema;
 
 mod wit;
 
@@ -23,6 +25,8 @@ pub mod lake;
 pub mod query;
 
 pub mod source;
+
+pub mod pipeline;
 
 pub mod engine;
 

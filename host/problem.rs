@@ -31,6 +31,8 @@ impl Problem {
     pub const CLASH: &str = "schema-clash";
     /// A plugin hit one of the sandbox's limits.
     pub const LIMIT: &str = "limit";
+    /// A plugin cannot use its settings. The place is the setting's key.
+    pub const SETTINGS: &str = "bad-settings";
 
     pub fn error(code: &str, message: impl Into<String>) -> Self {
         let (code, message) = (code.into(), message.into());
@@ -76,6 +78,18 @@ pub struct Refusal {
 
 pub fn refusal(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
     Refusal { message: message.into(), hint: hint.into() }.into()
+}
+
+/// An error and its causes on one line, each said once.
+pub fn explain(error: &anyhow::Error) -> String {
+    let mut text = String::new();
+    for cause in error.chain().map(|cause| cause.to_string().replace('\n', " ")) {
+        if !text.contains(&cause) {
+            text += if text.is_empty() { "" } else { ": " };
+            text += &cause;
+        }
+    }
+    text
 }
 
 /// A hint for a name that is not among `known`: the nearest one, or else all of them.

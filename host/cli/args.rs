@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::engine::{Ingest, Setting};
+use crate::engine::{Options, Setting};
 use crate::lake::ledger::{OnChange, Version};
 use crate::registry::Reference;
 use crate::sandbox::Limits;
@@ -15,7 +15,7 @@ use crate::sandbox::Limits;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 all well, warnings included; 1 an input failed; 2 it could not run."
+    after_help = "Exit codes: 0 all well, warnings included; 1 an input or a step failed; 2 it could not run."
 )]
 pub struct Args {
     #[command(flatten)]
@@ -46,12 +46,25 @@ pub struct Common {
 
 impl Common {
     pub fn threads(&self) -> usize {
-        self.jobs.map_or_else(|| Ingest::default().threads, usize::from)
+        self.jobs.map_or_else(|| Options::default().threads, usize::from)
     }
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run a pipeline file; only what changed is done again
+    #[command(after_help = "Example:\n  fieldlake run examples/turkeys --dry-run")]
+    Run(RunArgs),
+    /// Write a starter fieldlake.yaml here, for the files in a folder
+    #[command(after_help = "Example:\n  fieldlake init recordings/")]
+    Init {
+        /// The folder to look at
+        #[arg(required_unless_present = "schema")]
+        data: Option<PathBuf>,
+        /// Only print the pipeline file's JSON Schema
+        #[arg(long, conflicts_with = "data")]
+        schema: bool,
+    },
     /// Decode files and folders into the lake; only what changed is done again
     #[command(
         after_help = "Example:\n  fieldlake ingest recordings/ --as plate --set tdms.previews=false"
@@ -111,18 +124,60 @@ pub struct IngestArgs {
     /// What new bytes at a known path do to the old rows [default: as before, at first replace]
     #[arg(long, value_name = "HOW")]
     pub on_change: Option<OnChange>,
+    #[command(flatten)]
+    pub work: WorkArgs,
+}
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// A pipeline file, or the folder of a fieldlake.yaml
+    #[arg(default_value = ".")]
+    pub pipeline: PathBuf,
+    /// Take the files from this folder, not the pipeline's own
+    #[arg(long, value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// Add a data folder to a lake that so far holds other data
+    #[arg(long)]
+    pub accept_data: bool,
+    /// Refuse to run unless fieldlake.lock pins every plugin, and leave it as it is
+    #[arg(long)]
+    pub locked: bool,
+    /// Pin the newest plugins, and .wasm files as they are now
+    #[arg(long, conflicts_with = "locked")]
+    pub upgrade: bool,
+    /// Tell what would run, why, and into which tables; write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub work: WorkArgs,
+}
+
+#[derive(clap::Args)]
+pub struct WorkArgs {
     /// List every skipped file, warning and failure
     #[arg(long, short)]
     pub verbose: bool,
     /// Seconds of work between commits
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    #[arg(default_value_t = Ingest::default().commit_every.as_secs_f64())]
+    #[arg(default_value_t = Options::default().commit_every.as_secs_f64())]
     pub commit_every: f64,
     #[command(flatten)]
     pub limits: LimitArgs,
 }
 
-#[derive(clap::Args)]
+impl WorkArgs {
+    pub fn options(&self, common: &Common) -> Options {
+        let commit_every = Duration::from_secs_f64(self.commit_every);
+        Options {
+            threads: common.threads(),
+            limits: self.limits.into(),
+            commit_every,
+            ..Options::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Limits, for one plugin on one input")]
 pub struct LimitArgs {
     /// Memory

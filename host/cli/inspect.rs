@@ -9,83 +9,110 @@ use serde_json::{Value, json};
 
 use super::args::Common;
 use super::text::{self, number};
-use crate::lake::definition::INPUT;
+use crate::lake::derivation::{Kind, State};
 use crate::lake::ledger::{Record, Version};
-use crate::lake::{Lake, Table};
+use crate::lake::{Lake, Snapshot};
 use crate::problem::{choices, refusal};
+use crate::table::Column;
 
 /// How many tables a line of the log names.
 const LOGGED_TABLES: usize = 4;
 
-fn describe(name: &str, table: &Table) -> Value {
-    let input = json!({"name": INPUT, "type": "int64"});
-    let columns = table.definition.columns.iter().map(|own| json!(own));
+fn describe(at: &Snapshot, name: &str) -> Value {
+    if let Some(sql) = at.view(name) {
+        return json!({"name": name, "role": "view", "state": at.state(name), "sql": sql});
+    }
+    let table = &at.tables[name];
     json!({
         "name": name,
         "source": Some(&table.definition.source).filter(|source| !source.is_empty()),
+        "derived": table.definition.derived,
+        "state": at.state(name),
         "original": table.definition.original,
         "role": table.definition.role,
         "rows": table.rows(),
         "files": table.files.len(),
         "bytes": table.bytes(),
         "delta_version": table.delta_version,
-        "columns": std::iter::once(input).chain(columns).collect::<Vec<_>>(),
+        "columns": table.definition.all_columns().collect::<Vec<_>>(),
     })
 }
 
-pub fn tables(common: &Common, at: Option<Version>, out: &mut dyn Write) -> Result<()> {
-    let snapshot = Lake::open(&common.lake)?.snapshot(at)?;
-    let mut tables: Vec<_> = snapshot.tables.iter().collect();
-    tables.sort_by_key(|(_, table)| table.definition.source.is_empty());
-    if common.json {
-        return text::json(
-            &tables.iter().map(|(name, table)| describe(name, table)).collect::<Vec<_>>(),
-            out,
-        );
+/// What makes a table or a view, and its state unless that is current.
+fn origin(at: &Snapshot, name: &str) -> String {
+    let definition =
+        at.tables.get(name).map(|table| &table.definition).filter(|_| at.view(name).is_none());
+    let origin = match definition {
+        None => "view".into(),
+        Some(own) if own.source.is_empty() => "provenance".into(),
+        Some(own) if own.derived => match at.steps[&own.source].formula.kind {
+            Kind::Table if own.source == name => "SQL".into(),
+            kind => format!("{kind} {}", own.source),
+        },
+        Some(own) => format!("source {}", own.source),
+    };
+    match at.state(name) {
+        State::Current => origin,
+        state => format!("{origin}, {state}"),
     }
-    let rows = tables.into_iter().map(|(name, table)| {
-        let [rows, columns, files] =
-            [table.rows(), table.definition.columns.len() as u64 + 1, table.files.len() as u64]
+}
+
+pub fn tables(common: &Common, at: Option<Version>, out: &mut dyn Write) -> Result<()> {
+    let at = Lake::open(&common.lake)?.snapshot(at)?;
+    let mut names = at.names();
+    names.sort_by_key(|name| name.starts_with('_'));
+    if common.json {
+        return text::json(&names.iter().map(|name| describe(&at, name)).collect::<Vec<_>>(), out);
+    }
+    let rows = names.into_iter().map(|name| {
+        let [rows, columns, files, size] = at
+            .tables
+            .get(name)
+            .filter(|_| at.view(name).is_none())
+            .map(|table| {
+                let [rows, columns, files] = [
+                    table.rows(),
+                    table.definition.all_columns().count() as u64,
+                    table.files.len() as u64,
+                ]
                 .map(number);
-        [
-            name.clone(),
-            rows,
-            columns,
-            files,
-            DecimalBytes(table.bytes()).to_string(),
-            table.definition.source.clone(),
-        ]
+                [rows, columns, files, DecimalBytes(table.bytes()).to_string()]
+            })
+            .unwrap_or_default();
+        [name.into(), rows, columns, files, size, origin(&at, name)]
     });
     Ok(writeln!(
         out,
         "{}",
-        text::table(&["table", "rows", "columns", "files", "size", "source"], &[1, 2, 3, 4], rows)
+        text::table(&["table", "rows", "columns", "files", "size", "from"], &[1, 2, 3, 4], rows)
     )?)
 }
 
 pub fn table(common: &Common, name: &str, at: Option<Version>, out: &mut dyn Write) -> Result<()> {
-    let snapshot = Lake::open(&common.lake)?.snapshot(at)?;
-    let table = snapshot.tables.get(&name.to_lowercase()).ok_or_else(|| {
-        refusal(
-            format!("the lake has no table `{name}`"),
-            choices(name, snapshot.tables.keys().map(String::as_str)),
-        )
-    })?;
-    if common.json {
-        return text::json(&describe(name, table), out);
+    let (at, name) = (Lake::open(&common.lake)?.snapshot(at)?, &*name.to_lowercase());
+    if !at.names().contains(&name) {
+        return Err(refusal(format!("the lake has no table `{name}`"), choices(name, at.names())));
     }
+    if common.json {
+        return text::json(&describe(&at, name), out);
+    }
+    if let Some(sql) = at.view(name) {
+        writeln!(out, "{name}: {}\n", origin(&at, name))?;
+        return sql.lines().try_for_each(|line| Ok(writeln!(out, "{}", text::safe(line))?));
+    }
+    let table = &at.tables[name];
     let (rows, files) =
         (text::count(table.rows(), "row"), text::count(table.files.len() as u64, "file"));
-    writeln!(out, "{name}: {rows} in {files}, at Delta version {}\n", table.delta_version)?;
-    let columns = table.definition.columns.iter().map(|own| {
-        [
-            own.name.clone(),
-            own.column.kind.to_string(),
-            own.column.unit.clone().unwrap_or_default(),
-            own.column.original.clone(),
-        ]
+    writeln!(
+        out,
+        "{name}: {rows} in {files}, at Delta version {}; from {}\n",
+        table.delta_version,
+        origin(&at, name)
+    )?;
+    let rows = table.definition.all_columns().map(|own| {
+        let Column { original, kind, unit, .. } = own.column.clone();
+        [own.name.clone(), kind.to_string(), unit.unwrap_or_default(), original]
     });
-    let rows = [[INPUT, "int64", "", ""].map(String::from)].into_iter().chain(columns);
     Ok(writeln!(out, "{}", text::table(&["column", "type", "unit", "original name"], &[], rows))?)
 }
 
@@ -101,10 +128,10 @@ pub fn log(common: &Common, limit: Option<usize>, out: &mut dyn Write) -> Result
     if common.json {
         let entries = history.map(|entry| {
             let (record, digest) = entry?;
-            let Record { version, time, command, engine, inputs, sources, delta_versions, .. } = &record;
+            let Record { version, time, command, engine, inputs, sources, steps, delta_versions, .. } = &record;
             Ok(json!({
                 "version": version, "digest": digest, "time": time, "command": command, "engine": engine, "inputs": inputs,
-                "sources": sources, "row_changes": growth(&record), "delta_versions": delta_versions,
+                "sources": sources, "steps": steps, "row_changes": growth(&record), "delta_versions": delta_versions,
             }))
         });
         return text::json(&entries.collect::<Result<Vec<_>>>()?, out);
@@ -117,16 +144,15 @@ pub fn log(common: &Common, limit: Option<usize>, out: &mut dyn Write) -> Result
             record.version,
             record.time.format("%Y-%m-%d %H:%M:%S UTC")
         )?;
-        let inputs: Vec<String> = record
-            .inputs
-            .iter()
-            .map(|(fate, &inputs)| format!("{} {fate}", number(inputs)))
-            .collect();
-        let mut lines = vec![format!(
-            "{}: {}",
-            record.command,
-            if inputs.is_empty() { "no inputs".into() } else { inputs.join(", ") }
-        )];
+        let inputs =
+            record.inputs.iter().map(|(fate, &inputs)| format!("{} {fate}", number(inputs)));
+        let steps = record.steps.iter().map(|(name, step)| match step.state {
+            State::Current => format!("{} {name}", step.formula.kind),
+            state => format!("{} {name} {state}", step.formula.kind),
+        });
+        let done: Vec<String> = inputs.chain(steps).collect();
+        let done = if done.is_empty() { "no inputs".into() } else { done.join(", ") };
+        let mut lines = vec![format!("{}: {done}", record.command)];
         for (name, source) in &record.sources {
             let steps = source.chain.iter().map(|step| {
                 let chosen = step
@@ -140,7 +166,12 @@ pub fn log(common: &Common, limit: Option<usize>, out: &mut dyn Write) -> Result
                     chosen.collect::<String>()
                 )
             });
-            lines.push(format!("source {name}: {}", steps.collect::<Vec<_>>().join(", then ")));
+            let chain = if source.retired {
+                "retired".into()
+            } else {
+                steps.collect::<Vec<_>>().join(", then ")
+            };
+            lines.push(format!("source {name}: {chain}"));
         }
         let growth = growth(&record);
         let signed = |rows: i64| {

@@ -2,10 +2,13 @@
 //! output; progress and messages go to standard error.
 
 mod args;
-mod ingest;
+mod init;
 mod inspect;
 mod plugin;
+mod progress;
+mod run;
 mod sql;
+mod summary;
 mod text;
 
 use std::io::{self, Write};
@@ -14,10 +17,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::problem::Refusal;
+use crate::pipeline::Mistakes;
+use crate::problem::{Refusal, explain};
 use args::{Args, Command, PluginCommand};
 
-/// It ran, and an input failed.
+/// It ran, and an input or a step failed.
 const FAILED: u8 = 1;
 /// It could not run.
 const REFUSED: u8 = 2;
@@ -29,20 +33,32 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            text::tell(&format!("error: {}", text::explain(&error)));
-            if let Some(refusal) = error.downcast_ref::<Refusal>() {
-                text::tell(&format!("  hint: {}", refusal.hint));
-            }
+            tell_error(&error);
             ExitCode::from(REFUSED)
         }
     }
 }
 
-fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> {
-    match command {
-        Command::Ingest(args) => {
-            return Ok(ExitCode::from(if ingest::run(&common, args, out)? { 0 } else { FAILED }));
+fn tell_error(error: &anyhow::Error) {
+    let tell = |message: String, hint: Option<&String>| {
+        text::tell(&format!("error: {message}"));
+        hint.iter().for_each(|hint| text::tell(&format!("  hint: {hint}")));
+    };
+    match error.downcast_ref::<Mistakes>() {
+        Some(mistakes) => {
+            mistakes.all.iter().for_each(|one| tell(mistakes.line(one), one.hint.as_ref()))
         }
+        None => tell(explain(error), error.downcast_ref::<Refusal>().map(|refusal| &refusal.hint)),
+    }
+}
+
+fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> {
+    let code = |succeeded| ExitCode::from(if succeeded { 0 } else { FAILED });
+    match command {
+        Command::Run(args) => return run::run(&common, args, out).map(code),
+        Command::Ingest(args) => return run::ingest(&common, args, out).map(code),
+        Command::Init { data: Some(data), .. } => init::run(&common, &data, out),
+        Command::Init { data: None, .. } => init::schema(&common, out),
         Command::Sql(args) => sql::run(&common, &args, out),
         Command::Tables { name: None, at } => inspect::tables(&common, at, out),
         Command::Tables { name: Some(name), at } => inspect::table(&common, &name, at, out),

@@ -3,23 +3,29 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::Value;
+use rayon::prelude::*;
 
 use super::args::Common;
 use super::text::{self, safe};
-use crate::engine::Plugins;
+use crate::engine::{Options, Plugins};
 use crate::lake::Lake;
 use crate::registry::Reference;
-use crate::sandbox::{Descriptor, Limits, Sandbox, default_cache};
+use crate::sandbox::Descriptor;
+use crate::schema;
 
 /// The plugin that `reference` names, or else all. A lake is not needed, but is looked in.
-fn describe(common: &Common, reference: Option<&Reference>) -> Result<Vec<Descriptor>> {
+pub fn describe(common: &Common, reference: Option<&Reference>) -> Result<Vec<Descriptor>> {
     let lake = Lake::find(&common.lake)?;
     let head = lake.as_ref().map(|lake| lake.snapshot(None)).transpose()?.unwrap_or_default();
-    let sandbox = Sandbox::new(Limits::default(), 1, default_cache(), Default::default())?;
-    let plugins = Plugins { sandbox: &sandbox, lake: lake.as_ref(), head: &head };
-    let references = reference.map_or_else(|| plugins.all(), |reference| vec![reference.clone()]);
-    references.iter().map(|reference| Ok(plugins.load(reference)?.descriptor.clone())).collect()
+    Options { threads: common.threads(), ..Options::default() }.install(|sandbox| {
+        let plugins = Plugins { sandbox, lake: lake.as_ref(), head: &head };
+        let references =
+            reference.map_or_else(|| plugins.all(), |reference| vec![reference.clone()]);
+        references
+            .par_iter()
+            .map(|reference| Ok(plugins.load(reference)?.descriptor.clone()))
+            .collect()
+    })
 }
 
 pub fn list(common: &Common, out: &mut dyn Write) -> Result<()> {
@@ -56,10 +62,8 @@ pub fn info(common: &Common, reference: &Reference, out: &mut dyn Write) -> Resu
         writeln!(out, "extensions  {}", safe(&plugin.extensions.join(", ")))?;
     }
     for (name, schema) in plugin.settings() {
-        let types: Vec<&str> = match &schema["type"] {
-            Value::Array(types) => types.iter().filter_map(Value::as_str).collect(),
-            single => vec![single.as_str().unwrap_or("JSON")],
-        };
+        let types =
+            Some(schema::types(schema)).filter(|types| !types.is_empty()).unwrap_or(vec!["JSON"]);
         let default =
             schema.get("default").map(|value| format!(", default {value}")).unwrap_or_default();
         writeln!(

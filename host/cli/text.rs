@@ -22,18 +22,6 @@ pub fn tell(line: &str) {
     writeln!(io::stderr(), "{}", safe(line)).ok();
 }
 
-/// An error and its causes on one line, each said once.
-pub fn explain(error: &anyhow::Error) -> String {
-    let mut text = String::new();
-    for cause in error.chain().map(|cause| cause.to_string().replace('\n', " ")) {
-        if !text.contains(&cause) {
-            text += if text.is_empty() { "" } else { ": " };
-            text += &cause;
-        }
-    }
-    text
-}
-
 pub fn number(count: u64) -> String {
     indicatif::HumanCount(count).to_string()
 }

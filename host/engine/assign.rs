@@ -4,7 +4,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::known::Known;
-use super::recipe::{Menu, Recipe};
+use super::menu::Menu;
+use super::recipe::Recipe;
 use crate::problem::{Problem, refusal};
 use crate::sandbox::{Confidence, Prober};
 use crate::source::File;

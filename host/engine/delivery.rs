@@ -7,65 +7,94 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{ArrayRef, Int64Array};
+use arrow::array::{Int64Array, StringArray};
 
 use super::receipt::{Produced, Written};
 use super::recipe::Recipe;
 use super::routing::Shape;
 use super::spool::{Destination, Lane, Spool};
 use crate::lake::files::{Chunk, InputId};
+use crate::lake::provenance::Captures;
 use crate::problem::Problem;
 use crate::sandbox::{Sink, Stop};
-use crate::table::{Batch, Role, RowDigest, names};
+use crate::table::{Batch, BatchColumn, Column, Role, RowDigest, Scalar, names};
+
+/// The name of a kept table, where another has its own.
+pub fn before(table: &str, transform: &str) -> String {
+    format!("{table} before {transform}").trim_start().into()
+}
+
+/// Tells one input's tables apart, and numbers them as they come.
+#[derive(Default)]
+pub struct Shapes {
+    source: Arc<str>,
+    named: bool,
+    /// Each table's name, and the transform that it was kept by.
+    numbers: HashMap<(String, Option<String>), usize>,
+}
+
+impl Shapes {
+    pub fn new(recipe: &Recipe) -> Self {
+        Self { source: recipe.name.clone(), named: recipe.source.named, numbers: HashMap::new() }
+    }
+
+    /// A table's number, and its shape if it is new.
+    pub fn index(
+        &mut self,
+        table: &str,
+        kept_by: Option<&str>,
+        role: Role,
+    ) -> (usize, Option<Shape>) {
+        let next = self.numbers.len();
+        let index = *self.numbers.entry((table.into(), kept_by.map(Into::into))).or_insert(next);
+        let new = || Shape {
+            source: self.source.clone(),
+            named: self.named,
+            original: table.into(),
+            has_namesake: false,
+            role,
+            columns: Vec::new(),
+        };
+        (index, (index == next).then(new))
+    }
+
+    /// Settles the names, once all the tables are known.
+    pub fn name<'a>(self, shapes: impl Iterator<Item = &'a mut Shape>) {
+        let mut shapes: Vec<&mut Shape> = shapes.collect();
+        for ((table, kept_by), &index) in &self.numbers {
+            let shared = || self.numbers.keys().filter(|(other, _)| other == table).count() > 1;
+            if let Some(transform) = kept_by.as_ref().filter(|_| shared()) {
+                shapes[index].original = before(table, transform).into();
+            }
+        }
+        let mut spellings = HashMap::<String, usize>::new();
+        shapes
+            .iter()
+            .for_each(|shape| *spellings.entry(names::loosely(&shape.original)).or_default() += 1);
+        shapes
+            .iter_mut()
+            .for_each(|shape| shape.has_namesake = spellings[&names::loosely(&shape.original)] > 1);
+    }
+}
 
 pub struct Delivery {
     input: InputId,
-    source: (Arc<str>, bool),
+    /// Each becomes a column of every table.
+    captures: Captures,
+    shapes: Shapes,
     spool: Spool,
     /// In the order of the spool's lanes.
-    tables: Vec<Table>,
-    by_name: HashMap<String, usize>,
+    digests: Vec<RowDigest>,
     pub warnings: Vec<Problem>,
 }
 
-#[derive(Default)]
-struct Table {
-    positions: HashMap<String, usize>,
-    digest: RowDigest,
-}
-
 impl Sink for Delivery {
-    fn rows(&mut self, name: &str, role: Role, batch: Batch) -> Result<(), Stop> {
-        let lane = self.lane(name, role);
-        let table = &mut self.tables[lane];
-        let columns = &mut Arc::make_mut(&mut self.spool.lanes[lane].shape).columns;
-        let mut arrays: Vec<Option<ArrayRef>> =
-            vec![Some(Arc::new(Int64Array::from_value(self.input, batch.rows)))];
-        for emitted in batch.columns {
-            let position =
-                table.positions.get(&emitted.column.original).copied().unwrap_or_else(|| {
-                    table.positions.insert(emitted.column.original.clone(), columns.len());
-                    columns.push(emitted.column.clone());
-                    columns.len() - 1
-                });
-            if !columns[position].is_typed() {
-                columns[position] = emitted.column;
-            } else if emitted.column.is_typed() && columns[position] != emitted.column {
-                let (column, before, now) = (
-                    &emitted.column.original,
-                    columns[position].describe(),
-                    emitted.column.describe(),
-                );
-                let message = format!(
-                    "two steps emit table {name:?}, with column {column:?} as {before} and as {now}"
-                );
-                return Err(Problem::error("malformed-output", message).into());
-            }
-            arrays.resize(arrays.len().max(position + 2), None);
-            arrays[position + 1] = emitted.values;
-        }
-        table.digest.update(batch.rows, &arrays[1..]);
-        Ok(self.spool.hold(lane, self.input, Chunk { rows: batch.rows, arrays })?)
+    fn rows(&mut self, table: &str, role: Role, batch: Batch) -> Result<(), Stop> {
+        self.add(table, None, role, batch)
+    }
+
+    fn kept(&mut self, table: &str, transform: &str, batch: Batch) -> Result<(), Stop> {
+        self.add(table, Some(transform), Role::Data, batch)
     }
 
     fn warn(&mut self, problem: Problem) {
@@ -74,46 +103,53 @@ impl Sink for Delivery {
 }
 
 impl Delivery {
-    pub fn new(recipe: &Recipe, input: InputId, destination: Destination) -> Self {
-        let source = (recipe.name.clone(), recipe.source.named);
-        Self {
-            input,
-            source,
-            spool: Spool::new(destination),
-            tables: Vec::new(),
-            by_name: HashMap::new(),
-            warnings: Vec::new(),
-        }
+    pub fn new(
+        recipe: &Recipe,
+        input: InputId,
+        captures: Captures,
+        destination: Destination,
+    ) -> Self {
+        let (shapes, spool) = (Shapes::new(recipe), Spool::new(destination));
+        Self { input, captures, shapes, spool, digests: Vec::new(), warnings: Vec::new() }
     }
 
-    fn lane(&mut self, name: &str, role: Role) -> usize {
-        if let Some(&lane) = self.by_name.get(name) {
-            return lane;
+    fn add(
+        &mut self,
+        table: &str,
+        kept_by: Option<&str>,
+        role: Role,
+        mut batch: Batch,
+    ) -> Result<(), Stop> {
+        let (lane, new) = self.shapes.index(table, kept_by, role);
+        if let Some(shape) = new {
+            self.spool.add_lane(Arc::new(shape));
+            self.digests.push(RowDigest::default());
         }
-        let (source, named) = self.source.clone();
-        let shape = Shape {
-            source,
-            named,
-            original: name.into(),
-            has_namesake: false,
-            role,
-            columns: Vec::new(),
-        };
-        self.tables.push(Table::default());
-        *self.by_name.entry(name.into()).or_insert(self.spool.add_lane(Arc::new(shape)))
+        let rows = batch.rows;
+        // The braces keep it apart from a column of the same name in the file.
+        let captured = self.captures.iter().map(|(name, text)| BatchColumn {
+            column: Column {
+                original: format!("{{{name}}}"),
+                kind: Scalar::Text.into(),
+                unit: None,
+                axis: false,
+            },
+            values: Some(Arc::new(StringArray::new_repeated(text, rows))),
+            properties: Vec::new(),
+        });
+        batch.columns.splice(..0, captured);
+        let columns = &mut Arc::make_mut(&mut self.spool.lanes[lane].shape).columns;
+        let mut arrays = batch.align(table, columns).map_err(Stop::Failed)?;
+        self.digests[lane].update(rows, &arrays);
+        arrays.insert(0, Some(Arc::new(Int64Array::from_value(self.input, rows))));
+        Ok(self.spool.hold(lane, self.input, Chunk { rows, arrays })?)
     }
 
     /// After the chain has succeeded.
-    pub fn deliver(self, shelf: &mut Shelf) -> Result<Vec<Produced>> {
-        let mut spellings = HashMap::<String, usize>::new();
-        self.by_name
-            .keys()
-            .for_each(|name| *spellings.entry(names::loosely(name)).or_default() += 1);
-        let mut produced = Vec::with_capacity(self.tables.len());
-        for (table, mut lane) in self.tables.into_iter().zip(self.spool.lanes) {
-            if spellings[&names::loosely(&lane.shape.original)] > 1 {
-                Arc::make_mut(&mut lane.shape).has_namesake = true;
-            }
+    pub fn deliver(mut self, shelf: &mut Shelf) -> Result<Vec<Produced>> {
+        self.shapes.name(self.spool.lanes.iter_mut().map(|lane| Arc::make_mut(&mut lane.shape)));
+        let mut produced = Vec::with_capacity(self.digests.len());
+        for (digest, mut lane) in self.digests.into_iter().zip(self.spool.lanes) {
             let shared = shelf.lane(&lane.shape);
             let shape = shelf.spool.lanes[shared].shape.clone();
             if lane.has_files() {
@@ -124,8 +160,8 @@ impl Delivery {
                     .try_for_each(|chunk| shelf.spool.write(shared, self.input, chunk))?;
             }
             produced.push(Produced {
-                rows: table.digest.rows(),
-                digest: table.digest.finish(&shape.columns),
+                rows: digest.rows(),
+                digest: digest.finish(&shape.columns),
                 shape,
             });
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::digest::{Digest, Hasher};
 use crate::lake::files::InputId;
-use crate::lake::provenance::{Input, Status};
+use crate::lake::provenance::{Captures, Input, Status};
 use crate::lake::raw;
 use crate::source::file_name;
 
@@ -27,9 +27,11 @@ fn digest(source: &str, text: &str, sha256: Digest) -> Digest {
     hasher.finish()
 }
 
-/// Equal for inputs of one source that are copies of each other: the same name and bytes.
-pub fn likeness(source: &str, path: &str, sha256: Digest) -> Digest {
-    digest(source, file_name(path), sha256)
+/// Equal for inputs of one source that are copies of each other: the same name, captures and bytes.
+pub fn likeness(source: &str, path: &str, captures: &Captures, sha256: Digest) -> Digest {
+    let captured: String =
+        captures.iter().flat_map(|(name, text)| ["\0", name, "\0", text]).collect();
+    digest(source, &(file_name(path).to_owned() + &captured), sha256)
 }
 
 impl FromIterator<Input> for Known {
@@ -72,8 +74,14 @@ impl Known {
     }
 
     /// The input with rows, at another path, of which this file is a copy.
-    pub fn original(&self, source: &str, path: &str, sha256: Digest) -> Option<&Input> {
-        self.listed(self.originals.get(&likeness(source, path, sha256)))
+    pub fn original(
+        &self,
+        source: &str,
+        path: &str,
+        captures: &Captures,
+        sha256: Digest,
+    ) -> Option<&Input> {
+        self.listed(self.originals.get(&likeness(source, path, captures, sha256)))
             .find(|row| *row.path != *path)
     }
 
@@ -105,7 +113,7 @@ impl Known {
         self.by_path.entry(row.path.clone()).or_default().push(row.id);
         if row.status.has_rows() {
             self.originals
-                .entry(likeness(&row.source, &row.path, row.sha256))
+                .entry(likeness(&row.source, &row.path, &row.captures, row.sha256))
                 .or_default()
                 .push(row.id);
         }
@@ -118,7 +126,7 @@ impl Known {
         let Some(row) = self.rows.remove(&id) else { return };
         let lists = [
             self.by_path.get_mut(&row.path),
-            self.originals.get_mut(&likeness(&row.source, &row.path, row.sha256)),
+            self.originals.get_mut(&likeness(&row.source, &row.path, &row.captures, row.sha256)),
         ];
         lists.into_iter().flatten().for_each(|ids| ids.retain(|&other| other != id));
     }

@@ -1,14 +1,14 @@
 //! Finds the inputs that need work. Planning reads no file's bytes.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+
 use std::sync::Arc;
 
 use super::known::Known;
 use super::recipe::Recipe;
 use crate::digest::Digest;
 use crate::lake::files::InputId;
-use crate::lake::provenance::{Input, Status};
+use crate::lake::provenance::{Captures, Input, Status};
 use crate::problem::Problem;
 use crate::source::File;
 
@@ -39,6 +39,14 @@ impl Job<'_> {
         }
     }
 
+    /// An input that its source's pattern no longer matches keeps those that it had.
+    pub fn captures(&self) -> Captures {
+        self.recipe.captures(self.path()).unwrap_or_else(|| match self.origin {
+            Origin::File(_) => Captures::new(),
+            Origin::Raw(input) => input.captures.clone(),
+        })
+    }
+
     pub fn size(&self) -> u64 {
         match self.origin {
             Origin::File(file) => file.stamp.size,
@@ -57,14 +65,15 @@ impl Assignment<'_> {
 
     fn has_vanished(&self, input: &Input) -> bool {
         self.file(&input.path).is_none()
-            && Path::new(&*input.path).try_exists().is_ok_and(|exists| !exists)
+            && self.recipe.locate(&input.path).try_exists().is_ok_and(|exists| !exists)
     }
 
     /// The input that a file still is, going by its size and times.
     pub fn unchanged<'k>(&'k self, file: &File, known: &'k Known) -> Option<&'k Input> {
         let source = &self.recipe.name;
         let input = known.at(source, &file.path).find(|input| input.stamp == file.stamp)?;
-        let original = || known.original(source, &file.path, input.sha256);
+        let original =
+            || known.original(source, &file.path, &self.recipe.captures(&file.path)?, input.sha256);
         (input.status != Status::Copy
             || original().is_some_and(|original| !self.has_vanished(original)))
         .then_some(input)
@@ -80,7 +89,7 @@ fn in_path_order(mut jobs: Vec<Job>) -> Vec<Job> {
     jobs
 }
 
-/// The known inputs to run again: those whose source has another chain now, and failures that
+/// The known inputs to run again: those whose source has another chain or pattern now, and failures that
 /// could pass this time.
 pub fn reruns<'a>(assignments: &[Assignment<'a>], known: &'a Known) -> Vec<Job<'a>> {
     let job = |input: &'a Input| {
@@ -91,6 +100,7 @@ pub fn reruns<'a>(assignments: &[Assignment<'a>], known: &'a Known) -> Vec<Job<'
                 || assignment.file(&input.path).is_some_and(|file| file.stamp == input.stamp)
         };
         let due = input.chain != assignment.recipe.digest
+            || assignment.recipe.captures(&input.path).is_some_and(|now| now != input.captures)
             || (input.error().is_some_and(Problem::may_pass) && wanted());
         let current = input.status.has_rows() || input.status == Status::Failed;
         (current && due).then_some(Job { recipe: assignment.recipe, origin: Origin::Raw(input) })

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 
 use crate::digest::Digest;
-use crate::lake::{Lake, Snapshot};
+use crate::lake::{Blob, Lake, Snapshot};
 use crate::problem::{choices, refusal};
 use crate::registry::{BUILTINS, Reference};
 use crate::sandbox::{Plugin, Sandbox};
@@ -46,7 +46,9 @@ impl Plugins<'_> {
         let mut newest_first = self.head.plugins.iter().rev();
         let pin = newest_first
             .find(|pin| reference.matches(&pin.name, &pin.version.to_string(), || pin.sha256));
-        let kept = || pin.zip(self.lake).map_or(Ok(None), |(pin, lake)| lake.plugin(pin.sha256));
+        let kept = || {
+            pin.zip(self.lake).map_or(Ok(None), |(pin, lake)| lake.blob(Blob::Plugin, pin.sha256))
+        };
         let found = match (reference, builtin()) {
             // A bare name pins nothing, and means the newest release.
             (Reference::Name(_, None), Some(newest)) => Some(newest),

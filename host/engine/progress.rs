@@ -18,6 +18,9 @@ pub trait Progress: Send + Sync {
     fn advance(&self, _bytes: u64) {}
 
     fn input_done(&self) {}
+
+    /// A SQL or model step starts.
+    fn step(&self, _name: &str) {}
 }
 
 /// Reports to nobody.

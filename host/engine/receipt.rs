@@ -7,7 +7,7 @@ use arrow::datatypes::SchemaRef;
 use super::routing::Shape;
 use crate::digest::Digest;
 use crate::lake::files::{DataFile, InputId};
-use crate::lake::provenance::Stamp;
+use crate::lake::provenance::{Captures, Stamp};
 use crate::lake::raw;
 use crate::problem::Problem;
 
@@ -23,6 +23,7 @@ pub struct Outcome {
     pub job: usize,
     pub source: Arc<str>,
     pub path: Arc<str>,
+    pub captures: Captures,
     pub result: Finding,
 }
 
@@ -55,7 +56,7 @@ pub struct Run {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
     Arrival,
-    /// This input has another name now, which its chain may read.
+    /// This input has another name or other captures now, which its rows may hold.
     Rename(InputId),
     Rerun,
 }

@@ -1,188 +1,77 @@
-//! Works out each source's chain from what the user asked for and what the lake has recorded.
-//! A source keeps its plugins and settings unless the user changes them.
+//! A source with its chain ready to run, and how the ledger records plugins.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Ingest, Plugins};
 use crate::digest::Digest;
 use crate::lake::ledger::{Pin, PinnedStep, Source};
-use crate::problem::{choices, refusal};
-use crate::registry::{BUILTINS, Reference};
-use crate::sandbox::{Chain, Plugin, Settings, Step, World};
-use crate::table::names;
+use crate::lake::provenance::Captures;
+use crate::lake::{Blob, Lake};
+use crate::registry::Reference;
+use crate::sandbox::{Chain, Plugin, Step};
+use crate::source::pattern::Pattern;
 
-/// A source, with its chain ready to run.
 pub struct Recipe {
     pub name: Arc<str>,
     pub source: Source,
     pub chain: Chain,
     pub digest: Digest,
+    /// Those of its origin.
+    patterns: Vec<Pattern>,
 }
 
 impl Recipe {
+    pub fn new(name: &str, source: Source, chain: Chain, patterns: Vec<Pattern>) -> Self {
+        Self { name: name.into(), digest: source.chain_digest(), source, chain, patterns }
+    }
+
     pub fn decoder(&self) -> &Plugin {
         &self.chain.steps()[0].plugin
     }
 
-    /// Mentions the built-in plugins that are newer than the ones it keeps.
-    pub fn upgrades(&self) -> impl Iterator<Item = String> {
-        self.source.chain.iter().filter_map(|PinnedStep { plugin, .. }| {
-            let Pin { name, version, .. } = plugin;
-            let newest = Reference::Name(name.clone(), None).builtin()?.version;
-            (newest.parse::<semver::Version>().ok()? > *version).then(|| {
-                format!("source `{}` keeps {name} {version}; to upgrade it, name {name}@{newest} in --chain", self.name)
-            })
-        })
-    }
-}
-
-/// The sources that files may go to.
-pub struct Menu {
-    pub recipes: Vec<Recipe>,
-    /// Whether there is one, which the user chose.
-    pub chosen: bool,
-}
-
-pub fn menu(request: &Ingest, plugins: &Plugins) -> Result<Menu> {
-    let recorded = &plugins.head.sources;
-    let named = request.source.as_deref().map(names::identifier);
-    let pinned = |source: &Source| -> Result<Vec<_>> {
-        source
-            .chain
+    /// `None` for a path that none of its patterns matches.
+    pub fn captures(&self, path: &str) -> Option<Captures> {
+        let Some(origin) = &self.source.origin else { return Some(Captures::new()) };
+        let within = origin
+            .other_roots
             .iter()
-            .map(|step| plugins.load(&Reference::Digest(step.plugin.sha256)))
-            .collect()
-    };
-    let mut chains: Vec<(String, Vec<Arc<Plugin>>)> = Vec::new();
-    let chosen =
-        !request.chain.is_empty() || named.as_ref().is_some_and(|name| recorded.contains_key(name));
-    if !request.chain.is_empty() {
-        chains.push(asked_chain(request, named.clone(), plugins)?);
-    } else if let Some((name, source)) =
-        named.as_ref().and_then(|name| recorded.get_key_value(name))
-    {
-        chains.push((name.clone(), pinned(source)?));
-    } else {
-        let probed = |(name, source): &(&String, &Source)| {
-            **name == names::identifier(&source.chain[0].plugin.name)
-        };
-        for (name, source) in recorded.iter().filter(probed) {
-            chains.push((name.clone(), pinned(source)?));
-        }
-        for builtin in BUILTINS.iter().filter(|builtin| builtin.decoder) {
-            let name = names::identifier(builtin.name);
-            if !chains.iter().any(|(known, _)| *known == name) {
-                chains
-                    .push((name, vec![plugins.load(&Reference::Name(builtin.name.into(), None))?]));
-            }
-        }
-        chains.retain(|(_, chain)| chain[0].descriptor.world == World::Decoder);
-        if let Some(named) = &named {
-            chains
-                .iter_mut()
-                .for_each(|(name, chain)| (*name, *chain) = (named.clone(), chain[..1].to_vec()));
-        }
+            .filter_map(|root| Path::new(path).strip_prefix(root).ok()?.to_str());
+        within
+            .chain([path])
+            .find_map(|path| self.patterns.iter().find_map(|pattern| pattern.captures(path)))
     }
 
-    let in_use =
-        || chains.iter().flat_map(|(_, chain)| chain).map(|plugin| plugin.descriptor.name.as_str());
-    if let Some(stray) =
-        request.set.iter().find(|setting| !in_use().any(|name| name == setting.plugin))
-    {
-        let message = format!("--set names `{}`, which is in no chain of this run", stray.plugin);
-        return Err(refusal(message, choices(&stray.plugin, in_use())));
+    /// Where an input's file is, or was.
+    pub fn locate(&self, path: &str) -> PathBuf {
+        Path::new(self.source.origin.as_ref().map_or("", |origin| &origin.root)).join(path)
     }
-    let recipes =
-        chains.into_iter().map(|(name, chain)| recipe(request, recorded.get(&name), name, chain));
-    Ok(Menu { recipes: recipes.collect::<Result<_>>()?, chosen })
 }
 
-/// The plugins of `--chain`, and their source: by default, it is named after them.
-fn asked_chain(
-    request: &Ingest,
-    named: Option<String>,
-    plugins: &Plugins,
-) -> Result<(String, Vec<Arc<Plugin>>)> {
-    let mut steps = Vec::new();
-    for reference in &request.chain {
-        steps.push(match reference {
-            Reference::Name(name, None) => (name.clone(), None),
-            exact => {
-                plugins.load(exact).map(|plugin| (plugin.descriptor.name.clone(), Some(plugin)))?
-            }
-        });
-    }
-    let plugin_names: Vec<&str> = steps.iter().map(|(name, _)| name.as_str()).collect();
-    let source = named.unwrap_or_else(|| names::identifier(&plugin_names.join(" ")));
-    let recorded = plugins.head.sources.get(&source).map_or(&[][..], |source| &source.chain);
-    let load = |(name, loaded): (String, Option<Arc<Plugin>>)| match (
-        loaded,
-        recorded.iter().find(|step| step.plugin.name == name),
-    ) {
-        (Some(plugin), _) => Ok(plugin),
-        (None, Some(kept)) => plugins.load(&Reference::Digest(kept.plugin.sha256)),
-        (None, None) => plugins.load(&Reference::Name(name, None)),
-    };
-    Ok((source, steps.into_iter().map(load).collect::<Result<_>>()?))
-}
-
-fn recipe(
-    request: &Ingest,
-    recorded: Option<&Source>,
-    name: String,
-    chain: Vec<Arc<Plugin>>,
-) -> Result<Recipe> {
-    let mut earlier: Vec<&PinnedStep> = recorded.iter().flat_map(|source| &source.chain).collect();
-    let mut pinned = Vec::new();
-    for plugin in &chain {
-        let same_name = earlier.iter().position(|step| step.plugin.name == plugin.descriptor.name);
-        pinned.push(pin(request, plugin, same_name.map(|position| earlier.remove(position)))?);
-    }
-    let steps = chain
-        .into_iter()
-        .zip(&pinned)
-        .map(|(plugin, step)| Step { plugin, settings: step.settings.clone() });
-    let chain = Chain::new(steps.collect())?;
-    let source = Source {
-        chain: pinned,
-        on_change: request
-            .on_change
-            .or(recorded.map(|source| source.on_change))
-            .unwrap_or_default(),
-        named: recorded.map_or(request.source.is_some(), |source| source.named),
-    };
-    Ok(Recipe { name: name.into(), digest: source.chain_digest(), source, chain })
-}
-
-/// A plugin with the settings chosen for it before, and those chosen now.
-fn pin(request: &Ingest, plugin: &Plugin, earlier: Option<&PinnedStep>) -> Result<PinnedStep> {
+pub fn pin(plugin: &Plugin) -> Pin {
     let descriptor = &plugin.descriptor;
-    let now: Vec<_> =
-        request.set.iter().filter(|setting| setting.plugin == descriptor.name).collect();
-    if let Some(same) =
-        earlier.filter(|step| step.plugin.sha256 == descriptor.sha256 && now.is_empty())
-    {
-        return Ok(same.clone());
+    Pin {
+        name: descriptor.name.clone(),
+        version: descriptor.version.clone(),
+        sha256: descriptor.sha256,
     }
-    let mut chosen: Settings = earlier.iter().flat_map(|step| step.settings.clone()).collect();
-    chosen.retain(|key, _| earlier.is_some_and(|step| step.chosen.contains(key)));
-    for setting in now {
-        match &*setting.value {
-            "" => chosen.remove(&setting.key),
-            text => {
-                chosen.insert(setting.key.clone(), descriptor.parse_setting(&setting.key, text))
-            }
-        };
-    }
-    Ok(PinnedStep {
-        plugin: Pin {
-            name: descriptor.name.clone(),
-            version: descriptor.version.clone(),
-            sha256: descriptor.sha256,
-        },
-        settings: descriptor.complete_settings(&chosen)?,
-        chosen: chosen.into_keys().collect(),
+}
+
+/// `chosen` are the settings that the user gave.
+pub fn pinned(step: &Step, chosen: Vec<String>) -> PinnedStep {
+    let Step { plugin, settings, on, keep } = step.clone();
+    PinnedStep { plugin: pin(&plugin), settings, chosen, on, keep }
+}
+
+/// The version of the built-in plugin of that name, if it is newer.
+pub fn newer_builtin(pin: &Pin) -> Option<&'static str> {
+    let newest = Reference::Name(pin.name.clone(), None).builtin()?.version;
+    (newest.parse::<semver::Version>().ok()? > pin.version).then_some(newest)
+}
+
+pub fn keep_plugins(lake: &Lake, steps: &[Step]) -> Result<()> {
+    steps.iter().try_for_each(|Step { plugin, .. }| {
+        lake.keep(Blob::Plugin, plugin.descriptor.sha256, &plugin.bytes)
     })
 }

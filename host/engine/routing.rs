@@ -1,6 +1,6 @@
 //! Decides which of the lake's tables takes each table that a chain emits.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::lake::Snapshot;
@@ -34,6 +34,8 @@ pub struct Router {
     before: BTreeMap<String, Definition>,
     pub changed: BTreeMap<String, Definition>,
     by_name: HashMap<(String, String), Vec<String>>,
+    /// Names that no new table can take.
+    views: HashSet<String>,
 }
 
 impl Router {
@@ -43,8 +45,10 @@ impl Router {
             .iter()
             .map(|(name, table)| (name.clone(), table.definition.clone()))
             .collect();
-        let mut router = Self { before, changed: BTreeMap::new(), by_name: HashMap::new() };
-        head.tables.iter().for_each(|(name, table)| router.index(name, &table.definition));
+        let views = head.steps.keys().filter(|name| head.view(name).is_some()).cloned().collect();
+        let mut router = Self { before, changed: BTreeMap::new(), by_name: HashMap::new(), views };
+        let of_sources = head.tables.iter().filter(|(_, table)| !table.definition.derived);
+        of_sources.for_each(|(name, table)| router.index(name, &table.definition));
         router
     }
 
@@ -91,7 +95,9 @@ impl Router {
             (_, words) => format!("{}_{words}", shape.source),
         };
         Route {
-            table: names::distinct(name, |name| self.get(name).is_some()),
+            table: names::distinct(name, |name| {
+                self.get(name).is_some() || self.views.contains(name)
+            }),
             fit: Definition::new(&shape.source, &shape.original, shape.role).admit(&shape.columns),
             unlike: candidates.first().map(|(name, _)| (*name).clone()),
         }

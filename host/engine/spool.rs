@@ -8,11 +8,9 @@ use arrow::datatypes::SchemaRef;
 use super::receipt::Written;
 use super::routing::{Router, Shape};
 use crate::lake::definition::{Definition, arrow_schema};
-use crate::lake::files::{Chunk, InputId, Writer};
+use crate::lake::files::{Chunk, FILE_BYTES, InputId, Writer};
 use crate::lake::upload::Uploads;
 
-/// A file is closed at this size. Replacing one input rewrites the file that it shares.
-const FILE_BYTES: usize = 128 << 20;
 /// What a spool holds, as rows that wait for a file and as open row groups.
 const SPOOL_BYTES: usize = 48 << 20;
 
@@ -26,7 +24,9 @@ pub struct Destination {
 /// The schema of a file with these of a shape's columns, whose places in a table are `positions`.
 pub fn file_schema(table: &Definition, positions: &[usize], columns: &[usize]) -> SchemaRef {
     let columns = columns.iter().map(|&column| &table.columns[positions[column]]);
-    arrow_schema(columns.map(|own| (&*own.name, own.column.kind)))
+    arrow_schema(
+        table.all_columns().take(1).chain(columns).map(|own| (&*own.name, own.column.kind)),
+    )
 }
 
 struct OpenFile {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::digest::Digest;
+use crate::lake::derivation::Kind;
 use crate::lake::ledger::Version;
 use crate::problem::Problem;
 use crate::source::Passed;
@@ -55,6 +56,8 @@ pub struct Summary {
     pub failed: Vec<Report>,
     pub warned: Vec<Report>,
     pub skipped: Vec<Passed>,
+    /// A pipeline's SQL and model steps, in the order that they ran.
+    pub steps: Vec<StepReport>,
     pub notes: Vec<String>,
     pub suggested_query: Option<String>,
 }
@@ -70,15 +73,64 @@ pub struct TableSummary {
 /// The problems of one input.
 #[derive(Debug, Serialize)]
 pub struct Report {
+    pub source: Option<Arc<str>>,
     pub path: Arc<str>,
     pub problems: Vec<Problem>,
     /// Whether earlier rows from its path remain, marked stale.
     pub stale: bool,
 }
 
+/// What became of one SQL or model step in a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepFate {
+    Ran,
+    Unchanged,
+    /// It reads an optional source that has no files.
+    Skipped,
+    /// It reads something that failed.
+    Blocked,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct StepReport {
+    pub name: String,
+    pub kind: Kind,
+    /// In the pipeline file.
+    pub place: String,
+    pub fate: StepFate,
+    /// Why it ran, or why it could not.
+    pub why: Option<String>,
+    /// Those that it made in this run.
+    pub tables: Vec<String>,
+    /// Warnings, and last any error.
+    pub problems: Vec<Problem>,
+    /// Whether its earlier tables remain, marked stale.
+    pub stale: bool,
+}
+
+impl StepReport {
+    pub(super) fn new(name: &str, kind: Kind, place: String) -> Self {
+        let (name, fate) = (name.into(), StepFate::Unchanged);
+        Self {
+            name,
+            kind,
+            place,
+            fate,
+            why: None,
+            tables: Vec::new(),
+            problems: Vec::new(),
+            stale: false,
+        }
+    }
+}
+
 impl Summary {
-    /// Whether every input is in the lake as it should be. Warnings do not count.
+    /// Whether every input and step is in the lake as it should be. Warnings do not count.
     pub fn succeeded(&self) -> bool {
-        self.failed.is_empty() && !self.interrupted
+        self.failed.is_empty()
+            && !self.interrupted
+            && self.steps.iter().all(|step| step.fate < StepFate::Blocked)
     }
 }

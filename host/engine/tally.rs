@@ -1,7 +1,7 @@
 //! Adds a run's commits up into its summary.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io;
+
 use std::sync::Arc;
 
 use super::commit::{Committed, Head};
@@ -11,28 +11,31 @@ use super::{Fate, Report, Summary, TableSummary};
 use crate::lake::Snapshot;
 use crate::lake::provenance::{Input, Status};
 use crate::problem::Problem;
-use crate::source::{Passed, Reason};
+use crate::source::{Found, Passed, Reason, path_text};
 use crate::table::Role;
+
+/// A source, if the file has one, and a path.
+type Key = (Option<Arc<str>>, Arc<str>);
 
 #[derive(Default)]
 pub struct Tally {
     summary: Summary,
-    /// By path, what became of it last.
-    fates: HashMap<Arc<str>, Fate>,
+    /// What became of each last.
+    fates: HashMap<Key, Fate>,
     /// Failures that the lake has no record of, since the file gave no bytes or had no source.
-    unrecorded: BTreeMap<Arc<str>, Problem>,
+    unrecorded: BTreeMap<Key, Problem>,
     skipped: BTreeSet<(Arc<str>, Reason)>,
     added: BTreeMap<String, u64>,
 }
 
 impl Tally {
-    pub fn new(passed: Vec<Passed>, unreadable: Vec<(Arc<str>, io::Error)>) -> Self {
-        let skipped = passed.into_iter().map(|passed| (passed.path, passed.reason)).collect();
-        let unrecorded = unreadable
-            .into_iter()
-            .map(|(path, error)| (path, Problem::unreadable(&error)))
-            .collect();
-        Self { skipped, unrecorded, ..Self::default() }
+    /// Takes over all but the files.
+    pub fn found(&mut self, found: &mut Found) {
+        self.skipped.extend(found.passed.drain(..).map(|passed| (passed.path, passed.reason)));
+        found
+            .unreadable
+            .drain(..)
+            .for_each(|(path, error)| self.unrecorded(&path, Problem::unreadable(&error)));
     }
 
     pub fn unclaimed(&mut self, path: &Arc<str>) {
@@ -40,7 +43,7 @@ impl Tally {
     }
 
     pub fn unrecorded(&mut self, path: &Arc<str>, problem: Problem) {
-        self.unrecorded.insert(path.clone(), problem);
+        self.unrecorded.insert((None, path.clone()), problem);
     }
 
     /// How many paths have met a fate.
@@ -51,10 +54,11 @@ impl Tally {
     pub fn add(&mut self, outcomes: Vec<Outcome>, committed: Committed) {
         for (outcome, fate) in outcomes.into_iter().zip(committed.fates) {
             let Some(fate) = fate else { continue };
+            let key = (Some(outcome.source), outcome.path);
             if let Finding::Unreadable(problem) = outcome.result {
-                self.unrecorded(&outcome.path, problem);
+                self.unrecorded.insert(key.clone(), problem);
             }
-            let known = self.fates.entry(outcome.path).or_insert(fate);
+            let known = self.fates.entry(key).or_insert(fate);
             *known = if fate == Fate::Unchanged { *known } else { fate };
         }
         committed
@@ -81,17 +85,25 @@ impl Tally {
             ..self.summary
         };
         for assignment in assignments {
-            summary.notes.extend(assignment.recipe.upgrades());
             for file in &assignment.files {
-                self.fates.entry(file.path.clone()).or_insert_with(|| {
-                    match assignment.unchanged(file, &head.known) {
+                self.fates
+                    .entry((Some(assignment.recipe.name.clone()), file.path.clone()))
+                    .or_insert_with(|| match assignment.unchanged(file, &head.known) {
                         Some(Input { status: Status::Copy, .. }) => Fate::Copy,
                         Some(_) => Fate::Unchanged,
                         None => Fate::Waiting,
-                    }
-                });
+                    });
             }
         }
+        let report = |(source, path): &Key, problems, stale| {
+            let recipe = assignments
+                .iter()
+                .map(|assignment| assignment.recipe)
+                .find(|recipe| Some(&recipe.name) == source.as_ref());
+            let path = recipe.map_or(path.clone(), |recipe| path_text(&recipe.locate(path)));
+            Report { source: source.clone(), path, problems, stale }
+        };
+        let mut failed = Vec::new();
         for input in head
             .known
             .all()
@@ -102,13 +114,13 @@ impl Tally {
             else {
                 continue;
             };
-            let fate = self.fates.get(&input.path).copied();
+            let key = (Some(input.source.clone()), input.path.clone());
+            let fate = self.fates.get(&key).copied();
             let stale = head
                 .known
                 .at(&input.source, &input.path)
                 .any(|input| input.status == Status::Stale);
-            let report =
-                Report { path: input.path.clone(), problems: input.problems.clone(), stale };
+            let report = report(&key, input.problems.clone(), stale);
             if input.error().is_none() {
                 let ran =
                     matches!(fate, Some(Fate::Delivered | Fate::Replaced | Fate::Reprocessed));
@@ -118,18 +130,17 @@ impl Tally {
                 || fate == Some(Fate::Failed)
             {
                 summary.failed.push(report);
+                failed.push(key);
             }
         }
-        let unrecorded = self.unrecorded.into_iter();
-        summary.failed.extend(unrecorded.map(|(path, problem)| Report {
-            path,
-            problems: vec![problem],
-            stale: false,
-        }));
-        self.fates.extend(summary.failed.iter().map(|report| (report.path.clone(), Fate::Failed)));
+        for (key, problem) in self.unrecorded {
+            summary.failed.push(report(&key, vec![problem], false));
+            failed.push(key);
+        }
+        self.fates.extend(failed.into_iter().map(|key| (key, Fate::Failed)));
         self.fates.into_values().for_each(|fate| *summary.inputs.entry(fate).or_default() += 1);
         for reports in [&mut summary.failed, &mut summary.warned] {
-            reports.sort_by(|a, b| a.path.cmp(&b.path));
+            reports.sort_by(|a, b| (&a.path, &a.source).cmp(&(&b.path, &b.source)));
         }
 
         summary.skipped =

@@ -112,6 +112,7 @@ impl Worker<'_> {
                 job: index,
                 source: job.recipe.name.clone(),
                 path: job.path().clone(),
+                captures: job.captures(),
                 result,
             });
         }
@@ -142,7 +143,9 @@ impl Worker<'_> {
         let sha256 = self.hash(&bytes, gauge)?;
         open.check_unchanged().map_err(Stop::Unreadable)?;
         let (known, source, path) = (self.share.known, &*job.recipe.name, &*file.path);
-        let stamp = open.stamp;
+        let (stamp, captures) = (open.stamp, job.captures());
+        let alike =
+            |input: &Input| file_name(&input.path) == file.name() && input.captures == captures;
         if let Some(same) = known
             .at(source, path)
             .find(|input| input.sha256 == sha256 && input.status != Status::Copy)
@@ -151,11 +154,9 @@ impl Worker<'_> {
         }
         let gone =
             self.share.vanished.get(&sha256).into_iter().flatten().filter_map(|&id| known.get(id));
-        let moved = gone
-            .filter(|input| *input.source == *source)
-            .min_by_key(|input| file_name(&input.path) != file.name());
+        let moved = gone.filter(|input| *input.source == *source).min_by_key(|input| !alike(input));
         let cause = match moved {
-            Some(input) if file_name(&input.path) == file.name() => {
+            Some(input) if alike(input) => {
                 return Ok(Finding::Known(input.id, stamp));
             }
             Some(input) => Cause::Rename(input.id),
@@ -163,7 +164,7 @@ impl Worker<'_> {
         };
 
         let arrival = |raw| Arrival { id: known.id(source, path, sha256), sha256, stamp, raw };
-        let likeness = likeness(source, path, sha256);
+        let likeness = likeness(source, path, &captures, sha256);
         let earlier = self
             .decoded
             .lock()
@@ -171,7 +172,8 @@ impl Worker<'_> {
             .get(&likeness)
             .filter(|(job, _)| *job < index)
             .cloned();
-        let original = known.original(source, path, sha256).map(|original| original.raw.clone());
+        let original =
+            known.original(source, path, &captures, sha256).map(|original| original.raw.clone());
         if let Some(raw) =
             original.or(earlier.map(|(_, raw)| raw)).filter(|_| cause == Cause::Arrival)
         {
@@ -217,7 +219,7 @@ impl Worker<'_> {
         content: Arc<dyn Content>,
         cause: Cause,
     ) -> Result<Run, Stop> {
-        let delivery = Delivery::new(job.recipe, input, self.destination.clone());
+        let delivery = Delivery::new(job.recipe, input, job.captures(), self.destination.clone());
         let (mut delivery, result) = job.recipe.chain.run(file_name(job.path()), content, delivery);
         let mut problems = std::mem::take(&mut delivery.warnings);
         let Err(stop) = result else {

@@ -1,22 +1,25 @@
 //! A table's columns, and how they evolve as inputs arrive.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use crate::table::{Column, Kind, Role, Scalar, names};
 
-/// The first column of every table, which joins to `_inputs`.
+/// The first column of every table of a source, which joins to `_inputs`.
 pub const INPUT: &str = "_input";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     /// The Delta table's identifier.
     pub id: String,
-    /// Empty for a provenance table.
+    /// Its source or step. Empty for a provenance table.
     pub source: String,
+    /// Whether a step made it. It then has `_input` only if that is among its columns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub derived: bool,
     /// The chain's own name for the table.
     pub original: String,
     pub role: Role,
@@ -45,12 +48,9 @@ pub struct Clash {
     pub input: Column,
 }
 
-/// The Arrow schema of `_input` and then these columns.
-pub fn arrow_schema<'a>(columns: impl IntoIterator<Item = (&'a str, Kind)>) -> SchemaRef {
-    let fields = columns.into_iter().map(|(name, kind)| Field::new(name, kind.arrow(), true));
-    Arc::new(Schema::new(
-        [Field::new(INPUT, DataType::Int64, true)].into_iter().chain(fields).collect::<Vec<_>>(),
-    ))
+pub fn arrow_schema<'a>(columns: impl Iterator<Item = (&'a str, Kind)>) -> SchemaRef {
+    let fields = columns.map(|(name, kind)| Field::new(name, kind.arrow(), true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 impl Definition {
@@ -60,7 +60,17 @@ impl Definition {
     }
 
     pub fn arrow_schema(&self) -> SchemaRef {
-        arrow_schema(self.columns.iter().map(|column| (&*column.name, column.column.kind)))
+        arrow_schema(self.all_columns().map(|own| (&*own.name, own.column.kind)))
+    }
+
+    /// With `_input`, where it has that.
+    pub fn all_columns(&self) -> impl Iterator<Item = &TableColumn> {
+        static FIRST: LazyLock<TableColumn> = LazyLock::new(|| {
+            let kind = Scalar::Int64.into();
+            let column = Column { original: INPUT.into(), kind, unit: None, axis: false };
+            TableColumn { name: INPUT.into(), column, sometimes: false }
+        });
+        (!self.derived).then_some(&*FIRST).into_iter().chain(&self.columns)
     }
 
     /// Which of the table's columns each of an input's is, if any: the one with the same
@@ -119,7 +129,7 @@ impl Definition {
         let mut present = vec![false; self.columns.len()];
         let mut positions = Vec::with_capacity(columns.len());
         for (column, counterpart) in columns.iter().zip(counterparts) {
-            next.local_times |= column.kind.scalar == Scalar::LocalTime;
+            next.local_times |= column.is_local_time();
             positions.push(counterpart.unwrap_or(next.columns.len()));
             if let Some(index) = counterpart {
                 let own = &mut next.columns[index].column;

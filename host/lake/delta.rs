@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::Snapshot;
-use super::definition::{Definition, INPUT};
+use super::definition::Definition;
 use super::files::DataFile;
 use super::ledger::{self, Change, Record};
 use super::store::Store;
@@ -46,8 +46,8 @@ fn delta_type(kind: Kind) -> Value {
 /// The `protocol` and `metaData` actions.
 pub fn describe(table: &str, definition: &Definition) -> [Value; 2] {
     let field = |name: &str, kind, metadata| json!({"name": name, "type": delta_type(kind), "nullable": true, "metadata": metadata});
-    let mut fields = vec![field(INPUT, Scalar::Int64.into(), json!({}))];
-    for own in &definition.columns {
+    let mut fields = Vec::new();
+    for own in definition.all_columns() {
         let mut metadata = json!({"original": own.column.original});
         if let Some(unit) = &own.column.unit {
             metadata["unit"] = unit.as_str().into();

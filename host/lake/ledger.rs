@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::definition::Definition;
+use super::derivation::Derivation;
 use super::files::DataFile;
 use super::store::Store;
 use crate::digest::Digest;
@@ -40,6 +41,9 @@ pub struct Record {
     pub inputs: BTreeMap<String, u64>,
     /// The sources that are new or changed.
     pub sources: BTreeMap<String, Source>,
+    /// The SQL and model steps that ran, or whose state changed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub steps: BTreeMap<String, Derivation>,
     /// The tables that are new or changed.
     pub tables: BTreeMap<String, Change>,
     /// Every table's Delta version as of this version.
@@ -70,6 +74,14 @@ pub struct Removal {
     pub successor: Option<DataFile>,
 }
 
+impl Removal {
+    /// Of all its rows.
+    pub fn of(file: &DataFile) -> Self {
+        let DataFile { size, rows, sha256, .. } = *file;
+        Self { name: file.name.clone(), size, rows, sha256, successor: None }
+    }
+}
+
 impl Change {
     pub fn new_files(&self) -> impl Iterator<Item = &DataFile> {
         self.remove.iter().filter_map(|removal| removal.successor.as_ref()).chain(&self.add)
@@ -89,10 +101,38 @@ pub struct Source {
     pub on_change: OnChange,
     /// Whether the user named it, and so says that its files belong together.
     pub named: bool,
+    /// For a source of a pipeline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// Whether it was taken out of its pipeline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retired: bool,
+}
+
+/// Where a pipeline's source finds its files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub files: Vec<String>,
+    /// The data folder that its inputs' relative paths start from.
+    pub root: String,
+    /// Folders of other data that it has accepted. Their inputs have absolute paths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_roots: Vec<String>,
 }
 
 /// What new bytes at a known path do to the rows of the old ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum OnChange {
     #[default]
@@ -108,6 +148,12 @@ pub struct PinnedStep {
     pub settings: BTreeMap<String, Value>,
     /// The settings that the user chose, which carry over to another version of the plugin.
     pub chosen: Vec<String>,
+    /// The data tables that it takes, if not all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub on: Vec<String>,
+    /// Whether what it takes is stored too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -120,8 +166,11 @@ pub struct Pin {
 impl Source {
     /// Stands for the plugins and their settings: equal digests give equal rows.
     pub fn chain_digest(&self) -> Digest {
-        let steps: Vec<_> =
-            self.chain.iter().map(|step| (step.plugin.sha256, &step.settings)).collect();
+        let steps: Vec<_> = self
+            .chain
+            .iter()
+            .map(|step| (step.plugin.sha256, &step.settings, &step.on, step.keep))
+            .collect();
         Digest::sha256(serde_json::to_vec(&steps).expect("settings are JSON"))
     }
 }

@@ -4,9 +4,11 @@
 mod checkpoint;
 pub mod definition;
 mod delta;
+pub mod derivation;
 pub mod files;
 mod folder;
 pub mod ledger;
+pub mod ordered;
 pub mod provenance;
 pub mod raw;
 mod snapshot;
@@ -25,7 +27,7 @@ use crate::problem::refusal;
 use ledger::{Record, Version};
 use store::Store;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Lake {
     pub(crate) store: Store,
 }
@@ -75,17 +77,18 @@ impl Lake {
             .map(|version| ledger::read(&self.store, version)))
     }
 
-    pub fn plugin(&self, digest: Digest) -> Result<Option<Bytes>> {
-        let path = plugin_path(digest);
+    /// A plugin or a fitted model, if the lake has it.
+    pub fn blob(&self, shelf: Blob, digest: Digest) -> Result<Option<Bytes>> {
+        let path = shelf.path(digest);
         let bytes = self.store.get(&path)?;
         let intact = bytes.as_ref().is_none_or(|bytes| Digest::sha256(bytes) == digest);
         ensure!(intact, "the lake's {path} is damaged: its bytes have another digest");
         Ok(bytes)
     }
 
-    pub(crate) fn keep_plugin(&self, digest: Digest, bytes: &Bytes) -> Result<()> {
-        if !self.store.exists(&plugin_path(digest))? {
-            self.store.put(&plugin_path(digest), bytes.clone())?;
+    pub(crate) fn keep(&self, shelf: Blob, digest: Digest, bytes: &Bytes) -> Result<()> {
+        if !self.store.exists(&shelf.path(digest))? {
+            self.store.put(&shelf.path(digest), bytes.clone())?;
         }
         Ok(())
     }
@@ -118,6 +121,18 @@ impl Lake {
     }
 }
 
-fn plugin_path(digest: Digest) -> String {
-    format!("plugins/{digest}.wasm")
+/// What the lake keeps in a file named by its SHA-256.
+#[derive(Clone, Copy)]
+pub enum Blob {
+    Plugin,
+    Model,
+}
+
+impl Blob {
+    pub fn path(self, digest: Digest) -> String {
+        match self {
+            Self::Plugin => format!("plugins/{digest}.wasm"),
+            Self::Model => format!("models/{digest}"),
+        }
+    }
 }

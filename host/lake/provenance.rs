@@ -1,6 +1,6 @@
 //! The provenance tables, `_inputs`, `_steps` and `_outputs`: every fact about a single input.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -51,12 +51,17 @@ pub struct Stamp {
     pub changed_ns: i64,
 }
 
+/// By name, the parts of a path that stood where its pattern has `{name}`.
+pub type Captures = BTreeMap<String, String>;
+
 /// A row of `_inputs`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub id: InputId,
     pub source: Arc<str>,
     pub path: Arc<str>,
+    /// What its source's pattern took from the path.
+    pub captures: Captures,
     pub sha256: Digest,
     pub stamp: Stamp,
     pub status: Status,
@@ -145,6 +150,7 @@ impl Row for Input {
             ("raw_offset", number(rows, |row| row.raw.offset as i64)),
             ("modified_ns", number(rows, |row| row.stamp.modified_ns)),
             ("changed_ns", number(rows, |row| row.stamp.changed_ns)),
+            ("captures", text(rows, |row| json(&row.captures))),
         ]
     }
 }
@@ -160,6 +166,8 @@ impl Row for Step<'_> {
             ("version", text(rows, |row| row.step.plugin.version.clone())),
             ("sha256", text(rows, |row| row.step.plugin.sha256)),
             ("settings", text(rows, |row| json(&row.step.settings))),
+            ("on_tables", text(rows, |row| json(&row.step.on))),
+            ("keep", number(rows, |row| row.step.keep.into())),
         ]
     }
 }
@@ -252,9 +260,9 @@ impl Lake {
     pub fn inputs(&self, at: &Snapshot) -> Result<Vec<Input>> {
         let (mut inputs, mut shared) = (Vec::new(), Texts::default());
         self.read_provenance(at, INPUTS, |rows| {
-            let [source, path, sha256, status, problems, chain, raw_file] = texts(
+            let [source, path, sha256, status, problems, chain, raw_file, captures] = texts(
                 rows,
-                ["source", "path", "sha256", "status", "problems", "chain", "raw_file"],
+                ["source", "path", "sha256", "status", "problems", "chain", "raw_file", "captures"],
             )?;
             let [id, size, version, first_version, raw_offset, modified, changed] = numbers(
                 rows,
@@ -273,6 +281,7 @@ impl Lake {
                     id: id[row],
                     source: shared.share(source.value(row)),
                     path: path.value(row).into(),
+                    captures: serde_json::from_str(captures.value(row)).ok()?,
                     sha256: sha256.value(row).parse().ok()?,
                     stamp: Stamp {
                         size: size[row] as u64,

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
+use super::derivation::Derivation;
 use super::files::DataFile;
 use super::ledger::{self, Change, Pin, Record, Source, Version};
 use super::store::Store;
@@ -22,7 +23,8 @@ pub struct Snapshot {
     /// The SHA-256 of that version's record.
     pub digest: Option<Digest>,
     pub sources: BTreeMap<String, Source>,
-    /// Every plugin that a source has ever had.
+    pub steps: BTreeMap<String, Derivation>,
+    /// Every plugin that a source or a step has ever had.
     pub plugins: BTreeSet<Pin>,
     pub tables: BTreeMap<String, Table>,
 }
@@ -81,10 +83,12 @@ impl Snapshot {
         store.put(&path(self.version), format!("{}\n{json}", Digest::sha256(&json)))
     }
 
-    pub(super) fn apply(&mut self, record: &Record, digest: Digest) {
+    pub(crate) fn apply(&mut self, record: &Record, digest: Digest) {
         (self.version, self.digest) = (record.version, Some(digest));
         self.sources.extend(record.sources.clone());
-        let steps = record.sources.values().flat_map(|source| &source.chain);
+        self.steps.extend(record.steps.clone());
+        let derived = record.steps.values().flat_map(|step| &step.formula.chain);
+        let steps = record.sources.values().flat_map(|source| &source.chain).chain(derived);
         self.plugins.extend(steps.map(|step| step.plugin.clone()));
         for (name, change) in &record.tables {
             let before = self.tables.remove(name).map(|table| (table.definition, table.files));
@@ -121,6 +125,7 @@ impl Snapshot {
             command: command.into(),
             inputs: BTreeMap::new(),
             sources: BTreeMap::new(),
+            steps: BTreeMap::new(),
             tables,
             delta_versions,
         }

@@ -1,61 +1,118 @@
 //! SQL over one version of a lake, by DataFusion. A query reads that lake and nothing else.
 
+mod derivations;
+mod fixed;
+mod in_turn;
+mod outline;
 mod provider;
+mod units;
 pub mod write;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use datafusion::catalog::TableProvider;
+use datafusion::common::TableReference;
 use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::ViewTable;
 use datafusion::error::DataFusionError;
-use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::context::SQLOptions;
+use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::StreamExt;
 use tokio::runtime::Runtime;
 
-use crate::lake::{Lake, Snapshot};
+pub use outline::{Flaw, Outline, Position, basis};
+
+use crate::lake::ordered::Ranks;
+use crate::lake::{Lake, Snapshot, Table};
 use crate::problem::{choices, refusal};
+use crate::table::Column;
+
+/// How often a stored step looks whether it was interrupted.
+const TICK: Duration = Duration::from_millis(100);
+
+/// What runs the SQL, as the ledger names it.
+pub fn engine() -> String {
+    format!("DataFusion {}", datafusion::DATAFUSION_VERSION)
+}
 
 /// A running query: an iterator over its batches of rows.
 pub struct Query {
     stream: SendableRecordBatchStream,
     runtime: Runtime,
+    /// For each column, the stored one that it comes from.
+    pub origins: Vec<Option<Column>>,
+    interrupt: Option<Arc<AtomicBool>>,
 }
 
 impl Query {
-    pub fn start(lake: &Lake, at: Snapshot, sql: &str, threads: usize) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads)
-            .enable_time()
-            .build()?;
-        let config =
-            SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
-        let context = SessionContext::new_with_config(config);
+    pub fn start(lake: &Lake, at: &Snapshot, sql: &str, threads: usize) -> Result<Self> {
+        let config = SessionConfig::new().with_target_partitions(threads);
+        let context = context(config.with_information_schema(true));
         context.register_object_store(provider::url().as_ref(), lake.store.0.clone());
-        let names: Vec<String> = at.tables.keys().cloned().collect();
-        for (name, table) in at.tables {
-            let reference = datafusion::common::TableReference::bare(name.as_str());
-            context.register_table(reference, Arc::new(provider::Provider::new(name, table)))?;
+        context.register_table(derivations::NAME, Arc::new(derivations::table(at)?))?;
+        Self::run(&context, at, sql, threads, &|name, table| {
+            Arc::new(provider::Provider::new(name.into(), table.clone()))
+        })
+    }
+
+    /// For a stored step: the same tables give the same rows, in the same order and to the bit.
+    /// It ends with an error once `interrupt` is set.
+    pub fn start_fixed(
+        lake: &Lake,
+        at: &Snapshot,
+        sql: &str,
+        ranks: &Arc<Ranks>,
+        interrupt: &Arc<AtomicBool>,
+    ) -> Result<Self> {
+        let context = context(SessionConfig::new().with_target_partitions(1));
+        let query = Self::run(&context, at, sql, 1, &|name, table| {
+            Arc::new(fixed::Fixed {
+                lake: lake.clone(),
+                name: name.into(),
+                schema: table.definition.arrow_schema(),
+                table: Arc::new(table.clone()),
+                ranks: ranks.clone(),
+            })
+        })?;
+        Ok(Self { interrupt: Some(interrupt.clone()), ..query })
+    }
+
+    fn run(
+        context: &SessionContext,
+        at: &Snapshot,
+        sql: &str,
+        threads: usize,
+        provide: &dyn Fn(&str, &Table) -> Arc<dyn TableProvider>,
+    ) -> Result<Self> {
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        let runtime = runtime.worker_threads(threads).enable_time().build()?;
+        for (name, table) in at.tables.iter().filter(|(name, _)| at.view(name).is_none()) {
+            context.register_table(TableReference::bare(&**name), provide(name, table))?;
         }
-        let stream = runtime.block_on(async {
+        let started = runtime.block_on(async {
+            let plan = plan(context, at, sql, &mut BTreeSet::new()).await?;
+            let origin = |index| units::origin(at, &plan, index).cloned();
+            let origins = (0..plan.schema().fields().len()).map(origin).collect();
             let mut state = context.state();
-            let plan = state.create_logical_plan(sql).await?;
-            SQLOptions::new()
-                .with_allow_ddl(false)
-                .with_allow_dml(false)
-                .with_allow_statements(false)
-                .verify_plan(&plan)?;
             if !plan.exists(|step| Ok(reorders(step)))? {
                 // Threads would shuffle the batches, and samples are expected in their order.
                 state.config_mut().options_mut().execution.target_partitions = 1;
             }
-            datafusion::dataframe::DataFrame::new(state, plan).execute_stream().await
+            let stream =
+                datafusion::dataframe::DataFrame::new(state, plan).execute_stream().await?;
+            Ok((stream, origins))
         });
-        Ok(Self { stream: stream.map_err(|error| explain(error, &names))?, runtime })
+        let (stream, origins) = started.map_err(|error| explain(&error, &at.names()))?;
+        Ok(Self { stream, runtime, origins, interrupt: None })
     }
 
     pub fn schema(&self) -> SchemaRef {
@@ -63,11 +120,49 @@ impl Query {
     }
 }
 
+fn context(config: SessionConfig) -> SessionContext {
+    let mut rules = PhysicalOptimizer::new().rules;
+    rules.insert(0, Arc::new(in_turn::Rule));
+    let state = SessionStateBuilder::new().with_config(config).with_default_features();
+    SessionContext::new_with_state(state.with_physical_optimizer_rules(rules).build())
+}
+
+/// Plans a query, after the views that it reads.
+async fn plan(
+    context: &SessionContext,
+    at: &Snapshot,
+    sql: &str,
+    begun: &mut BTreeSet<String>,
+) -> Result<LogicalPlan, DataFusionError> {
+    let state = context.state();
+    let statement = state.sql_to_statement(sql, &state.config().options().sql_parser.dialect)?;
+    for name in state.resolve_table_references(&statement)? {
+        if let Some(view) = at.view(name.table()).filter(|_| begun.insert(name.table().into())) {
+            let plan = Box::pin(plan(context, at, view, begun)).await?;
+            context.register_table(name, Arc::new(ViewTable::new(plan, Some(view.into()))))?;
+        }
+    }
+    let plan = state.statement_to_plan(statement).await?;
+    let options = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false);
+    options.with_allow_statements(false).verify_plan(&plan)?;
+    Ok(plan)
+}
+
 impl Iterator for Query {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.runtime.block_on(self.stream.next())?.map_err(|error| explain(error, &[])))
+        let next = self.runtime.block_on(async {
+            loop {
+                if self.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                    bail!("interrupted");
+                }
+                if let Ok(next) = tokio::time::timeout(TICK, self.stream.next()).await {
+                    return next.transpose().map_err(|error| explain(&error, &[]));
+                }
+            }
+        });
+        next.transpose()
     }
 }
 
@@ -77,25 +172,27 @@ fn reorders(step: &LogicalPlan) -> bool {
     matches!(step, Aggregate(_) | Distinct(_) | Join(_) | Sort(_))
 }
 
-fn explain(error: DataFusionError, tables: &[String]) -> anyhow::Error {
-    let message = match error.find_root() {
+fn message(error: &DataFusionError) -> String {
+    match error.find_root() {
         DataFusionError::SQL(error, _) => error.to_string(),
         other => other.message().into_owned(),
-    };
+    }
+}
+
+fn explain(error: &DataFusionError, tables: &[&str]) -> anyhow::Error {
+    let message = message(error);
     let unknown = message
         .strip_prefix("table 'datafusion.public.")
         .and_then(|rest| rest.split_once("' not found"));
     if let Some((name, _)) = unknown {
-        return refusal(
-            format!("the lake has no table `{name}`"),
-            choices(name, tables.iter().map(String::as_str)),
-        );
+        let hint = choices(name, tables.iter().copied());
+        return refusal(format!("the lake has no table `{name}`"), hint);
     }
     if ["DDL not supported", "DML not supported", "Statement not supported"]
         .iter()
         .any(|start| message.starts_with(start))
     {
-        return refusal("`sql` only reads the lake", "to save a result, use --output FILE");
+        return refusal("a query only reads the lake", "to save a result, use --output FILE");
     }
     // An unknown column is answered with all the known ones, which may be thousands.
     anyhow::anyhow!("{message:.1500}")

@@ -5,14 +5,14 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::guest::Instance;
 use super::limits::MAX_CHAIN;
 use super::plugin::Code;
-use super::{Plugin, Settings, World};
-use crate::problem::{Problem, refusal};
-use crate::table::{Batch, Role, wire};
+use super::{Descriptor, Plugin, Settings, World, settings};
+use crate::problem::{Problem, Refusal, choices};
+use crate::table::{Batch, Role, names, wire};
 use crate::wit;
 
 /// The bytes of an input.
@@ -23,9 +23,22 @@ pub trait Content: Send + Sync {
     fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>>;
 }
 
+impl Content for bytes::Bytes {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        Ok(self[range.start as usize..range.end as usize].to_vec())
+    }
+}
+
 /// Receives what a chain makes of one input.
 pub trait Sink: Any + Send {
     fn rows(&mut self, table: &str, role: Role, batch: Batch) -> Result<(), Stop>;
+
+    /// Rows that a transform was given, and that are to be stored as well as what it makes of them.
+    fn kept(&mut self, table: &str, transform: &str, batch: Batch) -> Result<(), Stop>;
 
     fn warn(&mut self, problem: Problem);
 }
@@ -56,32 +69,54 @@ pub struct Step {
     pub plugin: Arc<Plugin>,
     /// With defaults filled in.
     pub settings: Settings,
+    /// The data tables that a transform takes; if empty, all. The others pass it by.
+    pub on: Vec<String>,
+    /// Whether to store what a transform takes.
+    pub keep: bool,
 }
 
+/// A decoder and any transforms or, where rows stand in for an input, only transforms.
 #[derive(Clone)]
 pub struct Chain(Vec<Step>);
 
+/// Why a plugin cannot stand at this position, from 0, of a chain that may start with a decoder.
+pub fn misplaced(plugin: &Descriptor, position: usize, decodes: bool) -> Option<Refusal> {
+    let Descriptor { name, world, .. } = plugin;
+    let expected = if position == 0 && decodes { World::Decoder } else { World::Transform };
+    let (message, hint) = if *world != expected {
+        let hint = match world {
+            World::Model => "a model goes under `models` in a pipeline",
+            _ if decodes => "a chain is one decoder, then any transforms",
+            _ => "only transforms follow a query",
+        };
+        (format!("`{name}` is a {world}, and cannot be step {} of a chain", position + 1), hint)
+    } else if plugin.stateful {
+        (
+            format!("`{name}` carries state from one input to the next"),
+            "a chain takes stateless transforms",
+        )
+    } else if position == MAX_CHAIN {
+        (
+            format!("a chain has at most {MAX_CHAIN} plugins"),
+            "go on in a table with a chain of its own",
+        )
+    } else {
+        return None;
+    };
+    Some(Refusal { message, hint: hint.into() })
+}
+
+pub(super) fn take_sink<S: Sink>(next: Next) -> S {
+    let Next::Sink(sink) = next else { unreachable!("a sink comes last") };
+    let sink: Box<dyn Any> = sink;
+    *sink.downcast().expect("the sink is the one given")
+}
+
 impl Chain {
-    pub fn new(steps: Vec<Step>) -> Result<Self> {
-        if !(1..=MAX_CHAIN).contains(&steps.len()) {
-            bail!("a chain has 1 to {MAX_CHAIN} plugins, not {}", steps.len());
-        }
-        for (position, Step { plugin, .. }) in steps.iter().enumerate() {
-            let (name, world) = (&plugin.descriptor.name, plugin.descriptor.world);
-            if world != if position == 0 { World::Decoder } else { World::Transform } {
-                let message = format!(
-                    "`{name}` is a {world}, and cannot be step {} of a chain",
-                    position + 1
-                );
-                return Err(refusal(message, "a chain is one decoder, then any transforms"));
-            }
-            if plugin.descriptor.stateful {
-                bail!(
-                    "`{name}` carries state from one input to the next, which `ingest` does not do"
-                );
-            }
-        }
-        Ok(Self(steps))
+    pub fn new(steps: Vec<Step>, decodes: bool) -> Result<Self> {
+        let wrong =
+            |(position, step): (_, &Step)| misplaced(&step.plugin.descriptor, position, decodes);
+        steps.iter().enumerate().find_map(wrong).map_or(Ok(Self(steps)), |why| Err(why.into()))
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -95,27 +130,51 @@ impl Chain {
         content: Arc<dyn Content>,
         sink: S,
     ) -> (S, Result<(), Stop>) {
+        self.drive(name, Some(&content), sink, |_| Ok(()))
+    }
+
+    /// Runs fresh instances of the transforms on rows, as one table with no name.
+    pub fn run_on_rows<S: Sink>(
+        &self,
+        name: &str,
+        rows: impl Iterator<Item = Result<Batch, Stop>>,
+        sink: S,
+    ) -> (S, Result<(), Stop>) {
+        self.drive(name, None, sink, |first| {
+            let heading = wit::table::Heading::data(String::new());
+            first.begin(&heading)?;
+            rows.into_iter().try_for_each(|batch| {
+                let batch = batch?;
+                first.earn(batch.bytes() as u64);
+                first.push(&heading, batch)
+            })
+        })
+    }
+
+    fn drive<S: Sink>(
+        &self,
+        name: &str,
+        content: Option<&Arc<dyn Content>>,
+        sink: S,
+        feed: impl FnOnce(&mut Next) -> Result<(), Stop>,
+    ) -> (S, Result<(), Stop>) {
         let mut next = Next::Sink(Box::new(sink));
         let mut result = Ok(());
         for step in self.0.iter().rev() {
-            let mut instance = step.plugin.instance(content.size());
+            let mut instance = step.plugin.instance(content.map_or(0, |content| content.size()));
             instance.0.data_mut().next = Some(next);
-            let mut stage = Stage { instance, transform: None, input_name: name.into() };
-            result = result.and_then(|()| stage.start(step, &content));
+            let (step, input_name) = (step.clone(), name.into());
+            let mut stage =
+                Stage { step, instance, transform: None, input_name, offered: Vec::new() };
+            result = result.and_then(|()| stage.start(content));
             next = Next::Stage(Box::new(stage));
         }
-        loop {
-            next = match next {
-                Next::Stage(mut stage) => {
-                    result = result.and_then(|()| stage.finish());
-                    stage.instance.0.into_data().next.expect("every stage has a next")
-                }
-                Next::Sink(sink) => {
-                    let sink: Box<dyn Any> = sink;
-                    return (*sink.downcast().expect("the sink is the one given"), result);
-                }
-            };
+        result = result.and_then(|()| feed(&mut next));
+        while let Next::Stage(mut stage) = next {
+            result = result.and_then(|()| stage.finish());
+            next = stage.instance.0.into_data().next.expect("every stage has a next");
         }
+        (take_sink(next), result)
     }
 }
 
@@ -126,18 +185,26 @@ pub enum Next {
 }
 
 pub struct Stage {
+    step: Step,
     instance: Instance,
     transform: Option<wit::transform::Transform>,
     input_name: String,
+    /// The data tables that have reached it.
+    offered: Vec<String>,
+}
+
+fn is_named(table: &str, name: &str) -> bool {
+    table == name || (names::words(table) == names::words(name) && !names::words(name).is_empty())
 }
 
 impl Stage {
     /// Readies a transform. The decoder comes last, and here does all its work.
-    fn start(&mut self, step: &Step, content: &Arc<dyn Content>) -> Result<(), Stop> {
-        let settings = serde_json::to_string(&step.settings).expect("settings are JSON");
-        match &step.plugin.code {
+    fn start(&mut self, content: Option<&Arc<dyn Content>>) -> Result<(), Stop> {
+        let settings = settings::json(&self.step.settings);
+        match &self.step.plugin.code {
             Code::Decoder(code) => {
-                self.instance.0.data_mut().input = Some((self.input_name.clone(), content.clone()));
+                let input = content.map(|content| (self.input_name.clone(), content.clone()));
+                self.instance.0.data_mut().input = input;
                 self.instance
                     .attempt(|store| code.instantiate(&mut *store)?.call_decode(store, &settings))
             }
@@ -146,11 +213,29 @@ impl Stage {
                     self.transform.insert(self.instance.call(|store| code.instantiate(store))?);
                 self.instance.attempt(|store| transform.call_start(store, &settings, None))
             }
-            Code::Model => unreachable!("a chain holds no model"),
+            Code::Model(_) => unreachable!("a chain holds no model"),
         }
     }
 
+    fn next(&mut self) -> &mut Next {
+        self.instance.0.data_mut().next.as_mut().expect("every stage has a next")
+    }
+
+    fn takes(&self, table: &str) -> bool {
+        self.step.on.is_empty() || self.step.on.iter().any(|name| is_named(table, name))
+    }
+
     fn finish(&mut self) -> Result<(), Stop> {
+        let absent = |name: &&String| !self.offered.iter().any(|table| is_named(table, name));
+        if let Some(name) = self.step.on.iter().find(absent) {
+            let tables: Vec<String> =
+                self.offered.iter().map(|table| names::words(table)).collect();
+            let message = format!("`on` names table {name:?}, and no such table reached this step");
+            let hint =
+                choices(name, tables.iter().map(String::as_str).filter(|name| !name.is_empty()));
+            let warning = self.instance.0.data().blame(Problem::warning("no-such-table", message));
+            self.next().sink().warn(warning.hint(hint));
+        }
         let Some(transform) = &self.transform else { return Ok(()) };
         self.instance.attempt(|store| transform.call_finish(store))
     }
@@ -159,10 +244,16 @@ impl Stage {
 impl Next {
     pub fn sink(&mut self) -> &mut dyn Sink {
         match self {
-            Self::Stage(stage) => {
-                stage.instance.0.data_mut().next.as_mut().expect("every stage has a next").sink()
-            }
+            Self::Stage(stage) => stage.next().sink(),
             Self::Sink(sink) => &mut **sink,
+        }
+    }
+
+    /// Raises the limits of all that follows, as a larger input would.
+    fn earn(&mut self, bytes: u64) {
+        if let Self::Stage(stage) = self {
+            stage.instance.0.data_mut().meter.add_input(bytes);
+            stage.next().earn(bytes);
         }
     }
 
@@ -170,7 +261,11 @@ impl Next {
         let (Self::Stage(stage), wit::table::Role::Data) = (self, heading.role) else {
             return Ok(());
         };
-        let Stage { instance, transform, input_name } = &mut **stage;
+        stage.offered.push(heading.name.clone());
+        if !stage.takes(&heading.name) {
+            return stage.next().begin(heading);
+        }
+        let Stage { instance, transform, input_name, .. } = &mut **stage;
         let transform =
             transform.as_ref().expect("only a started transform follows a running step");
         instance.attempt(|store| transform.call_begin(store, input_name, heading))
@@ -184,14 +279,19 @@ impl Next {
         };
         let (Self::Stage(stage), Role::Data) = (&mut *self, role) else {
             if !heading.key.is_empty() {
-                let message = format!(
-                    "table {:?} has a key, and `ingest` does not merge rows by key",
-                    heading.name
-                );
+                let message =
+                    format!("table {:?} has a key, and rows are not merged by key", heading.name);
                 return Err(Problem::error("keyed-table", message).into());
             }
             return self.sink().rows(&heading.name, role, batch);
         };
+        if !stage.takes(&heading.name) {
+            return stage.next().push(heading, batch);
+        }
+        if stage.step.keep {
+            let plugin = stage.step.plugin.clone();
+            stage.next().sink().kept(&heading.name, &plugin.descriptor.name, batch.clone())?;
+        }
         let transform =
             stage.transform.as_ref().expect("only a started transform follows a running step");
         stage

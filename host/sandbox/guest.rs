@@ -26,7 +26,7 @@ pub struct Guest {
     /// Where its output goes; nowhere while it describes itself or probes.
     pub next: Option<Next>,
     pub wasi: Wasi,
-    meter: Meter,
+    pub meter: Meter,
     tables: HashMap<String, Emitted>,
     columns: usize,
     warnings: usize,
@@ -84,10 +84,10 @@ impl Instance {
     }
 
     /// Runs guest code that may answer with a problem.
-    pub fn attempt(
+    pub fn attempt<T>(
         &mut self,
-        run: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<Result<(), wit::types::Problem>>,
-    ) -> Result<(), Stop> {
+        run: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<Result<T, wit::types::Problem>>,
+    ) -> Result<T, Stop> {
         self.call(run)?.map_err(|problem| self.0.data().adopt(problem, Severity::Error).into())
     }
 }
@@ -110,7 +110,7 @@ impl Guest {
     }
 
     /// A problem from further down the chain already names its own step.
-    fn blame(&self, problem: Problem) -> Problem {
+    pub fn blame(&self, problem: Problem) -> Problem {
         Problem { step: problem.step.or_else(|| Some(self.label.clone())), ..problem }
     }
 
@@ -240,14 +240,7 @@ impl wit::output::Host for Guest {
 
     fn emit(&mut self, table: String, rows: wit::table::Batch) -> wasmtime::Result<()> {
         if !self.tables.contains_key(&table) {
-            let (role, key, properties) = (wit::table::Role::Data, Vec::new(), Vec::new());
-            self.declare(wit::table::Heading {
-                name: table.clone(),
-                role,
-                key,
-                newest_by: None,
-                properties,
-            })?;
+            self.declare(wit::table::Heading::data(table.clone()))?;
         }
         let batch =
             wire::check(rows).map_err(|why| malformed(format!("table {table:?}: {why}")))?;

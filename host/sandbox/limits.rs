@@ -25,6 +25,9 @@ pub const CALL_BYTES: u64 = 1024;
 const INPUT_FOR_TIME: u64 = 10 << 20;
 const INPUT_FOR_OUTPUT: u64 = 2 << 20;
 
+/// A model gets this many times a plugin's time, since training is not in proportion to its rows.
+const MODEL_TIME: u32 = 360;
+
 /// The limits that users can change. Each applies to one plugin on one input.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -72,6 +75,16 @@ pub struct Meter {
 impl Meter {
     pub fn new(limits: Limits, input_size: u64) -> Self {
         Self { limits, input_size, memory: 0, output: 0, time: Duration::ZERO, running_since: None }
+    }
+
+    pub fn allow_for_a_model(&mut self) {
+        self.limits.time = self.limits.time.saturating_mul(MODEL_TIME);
+    }
+
+    /// Where rows stand in for an input. Gives its size so far.
+    pub fn add_input(&mut self, bytes: u64) -> u64 {
+        self.input_size += bytes;
+        self.input_size
     }
 
     fn scale(&self, step: u64) -> f64 {

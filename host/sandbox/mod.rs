@@ -5,6 +5,7 @@ mod cache;
 mod chain;
 mod guest;
 mod limits;
+mod model;
 mod plugin;
 mod settings;
 mod wasi;
@@ -19,7 +20,7 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 pub use cache::default_cache;
-pub use chain::{Chain, Content, Sink, Step, Stop};
+pub use chain::{Chain, Content, Sink, Step, Stop, misplaced};
 pub use limits::Limits;
 pub use plugin::{Confidence, Descriptor, Plugin, Prober, World};
 pub use settings::Settings;

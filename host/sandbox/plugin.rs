@@ -11,6 +11,7 @@ use super::guest::{Guest, Instance};
 use super::{Sandbox, cache};
 use crate::digest::Digest;
 use crate::wit::decoder::{self, Decoder, DecoderPre};
+use crate::wit::model::ModelPre;
 use crate::wit::transform::TransformPre;
 use crate::wit::types;
 
@@ -94,7 +95,7 @@ impl fmt::Display for Descriptor {
 pub(super) enum Code {
     Decoder(DecoderPre<Guest>),
     Transform(TransformPre<Guest>),
-    Model,
+    Model(ModelPre<Guest>),
 }
 
 pub struct Plugin {
@@ -119,7 +120,7 @@ impl Plugin {
             () if exports("push") => {
                 (World::Transform, Code::Transform(TransformPre::new(linked.clone())?))
             }
-            () if exports("train") => (World::Model, Code::Model),
+            () if exports("train") => (World::Model, Code::Model(ModelPre::new(linked.clone())?)),
             () => bail!("it is no decoder, transform or model"),
         };
         let (raw,) = Instance::new(sandbox, "describe".into(), 0).call(|store| {

@@ -12,6 +12,7 @@ use cap_std::fs::{Dir, Metadata};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::pattern::Pattern;
 use crate::lake::provenance::Stamp;
 use crate::sandbox::Content;
 
@@ -32,7 +33,7 @@ impl Changed {
 
 #[derive(Clone)]
 pub struct File {
-    /// Absolute, with links in its folders resolved.
+    /// Absolute, with links in its folders resolved, or else as its pattern spells it.
     pub path: Arc<str>,
     /// As it was when the file was found.
     pub stamp: Stamp,
@@ -99,6 +100,35 @@ fn stamp(metadata: &Metadata) -> Stamp {
 
 /// `lake` is left out, should it lie in one of the folders.
 pub fn find(paths: &[PathBuf], lake: &Path) -> Result<Found> {
+    find_to_depth(paths, lake, usize::MAX)
+}
+
+/// The files that match any of the patterns, with paths from `root` as the patterns spell them.
+pub fn find_matching(root: &Path, patterns: &[Pattern], lake: &Path) -> Result<Found> {
+    let mut all = Found::default();
+    for pattern in patterns {
+        let Some(folder) = root.join(&pattern.folder).canonicalize().ok().filter(|at| at.is_dir())
+        else {
+            continue;
+        };
+        let (skip, depth) = (path_text(&folder).len(), pattern.depth.unwrap_or(usize::MAX));
+        let spelled = |path: &str| {
+            let within = path[skip..].replace(std::path::MAIN_SEPARATOR, "/");
+            format!("{}{}", pattern.folder, within.trim_start_matches('/'))
+        };
+        let mut found = find_to_depth(&[folder], lake, depth)?;
+        found.files.iter_mut().for_each(|file| file.path = spelled(&file.path).into());
+        found.files.retain(|file| pattern.captures(&file.path).is_some());
+        // A link to a folder may hide files that match.
+        found.passed.retain(|passed| {
+            passed.reason == Reason::Link || pattern.captures(&spelled(&passed.path)).is_some()
+        });
+        all.absorb(found);
+    }
+    Ok(all.in_order())
+}
+
+fn find_to_depth(paths: &[PathBuf], lake: &Path, depth: usize) -> Result<Found> {
     let lake = lake.canonicalize().ok();
     let mut found = Found::default();
     let mut opened: Option<(PathBuf, Arc<Dir>)> = None;
@@ -115,7 +145,7 @@ pub fn find(paths: &[PathBuf], lake: &Path) -> Result<Found> {
             };
             opened = Some((folder.into(), handle.clone()));
             let Some(name) = name else {
-                let walk = Walk { root: folder, handle: &handle, lake: lake.as_deref() };
+                let walk = Walk { root: folder, handle: &handle, lake: lake.as_deref(), depth };
                 found.absorb(visit(&walk, Path::new(""), Found::default()));
                 return Ok(());
             };
@@ -141,12 +171,16 @@ pub fn find(paths: &[PathBuf], lake: &Path) -> Result<Found> {
         };
         add().with_context(|| format!("cannot read {}", given.display()))?;
     }
-    found.files.sort_by(|a, b| a.path.cmp(&b.path).then(b.named.cmp(&a.named)));
-    found.files.dedup_by(|a, b| a.path == b.path);
-    Ok(found)
+    Ok(found.in_order())
 }
 
 impl Found {
+    fn in_order(mut self) -> Self {
+        self.files.sort_by(|a, b| a.path.cmp(&b.path).then(b.named.cmp(&a.named)));
+        self.files.dedup_by(|a, b| a.path == b.path);
+        self
+    }
+
     fn absorb(&mut self, other: Self) {
         self.files.extend(other.files);
         self.passed.extend(other.passed);
@@ -158,10 +192,15 @@ struct Walk<'a> {
     root: &'a Path,
     handle: &'a Arc<Dir>,
     lake: Option<&'a Path>,
+    /// How many levels to look at.
+    depth: usize,
 }
 
 /// Adds what lies in one folder and below it.
 fn visit(walk: &Walk, folder: &Path, mut found: Found) -> Found {
+    if folder.components().count() >= walk.depth {
+        return found;
+    }
     let listing = walk
         .handle
         .read_dir(Path::new(".").join(folder))

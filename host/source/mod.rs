@@ -2,7 +2,8 @@
 //! bytes hashed and stored.
 
 mod files;
+pub mod pattern;
 mod steady;
 
-pub use files::{Changed, File, Found, Passed, Reason, file_name, find, path_text};
+pub use files::{Changed, File, Found, Passed, Reason, file_name, find, find_matching, path_text};
 pub use steady::Steady;

@@ -61,16 +61,6 @@ impl Steady {
     }
 }
 
-impl Content for Bytes {
-    fn size(&self) -> u64 {
-        self.len() as u64
-    }
-
-    fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
-        Ok(self[range.start as usize..range.end as usize].to_vec())
-    }
-}
-
 /// No block has this checksum.
 const UNREAD: u64 = 0;
 

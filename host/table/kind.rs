@@ -27,7 +27,7 @@ pub enum Scalar {
 
 use Scalar::*;
 
-const NAMES: [(Scalar, &str); 14] = [
+pub(super) const NAMES: [(Scalar, &str); 14] = [
     (Unknown, "unknown"),
     (Boolean, "boolean"),
     (Int8, "int8"),

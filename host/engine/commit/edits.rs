@@ -18,7 +18,6 @@ use crate::lake::ledger::{Change, Removal};
 use crate::lake::provenance::{self, Row};
 use crate::lake::upload::Uploads;
 use crate::lake::{Lake, Snapshot};
-use crate::sandbox::Chain;
 
 pub struct Edits<'a> {
     lake: &'a Lake,
@@ -143,8 +142,7 @@ impl<'a> Edits<'a> {
             let successor = (staying > 0)
                 .then(|| reader.rewrite(&self.uploads, name, schema, leaving))
                 .transpose()?;
-            let DataFile { name, size, rows, sha256, .. } = file.clone();
-            Ok(Some(Removal { name, size, rows, sha256, successor }))
+            Ok(Some(Removal { successor, ..Removal::of(file) }))
         };
         let removals: Vec<Option<Removal>> =
             table.files.par_iter().map(revise).collect::<Result<_>>()?;
@@ -152,12 +150,6 @@ impl<'a> Edits<'a> {
         change.remove.extend(removals.into_iter().flatten());
         self.made.extend(change.new_files().map(|file| file.path(name)));
         Ok(())
-    }
-
-    pub fn keep_plugins(&self, chain: &Chain) -> Result<()> {
-        chain.steps().iter().try_for_each(|step| {
-            self.lake.keep_plugin(step.plugin.descriptor.sha256, &step.plugin.bytes)
-        })
     }
 
     pub fn changes(&mut self) -> BTreeMap<String, Change> {

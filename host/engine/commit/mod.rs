@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::known::Known;
 use super::receipt::{Finding, Receipt};
-use super::recipe::Recipe;
+use super::recipe::{Recipe, keep_plugins};
 use super::summary::Fate;
 use crate::lake::files::InputId;
 use crate::lake::ledger::Record;
@@ -35,7 +35,11 @@ pub struct Head {
 
 impl Head {
     pub fn load(lake: &Lake) -> Result<Self> {
-        let snapshot = lake.head()?;
+        Self::at(lake, lake.head()?)
+    }
+
+    /// Writes nothing.
+    pub fn at(lake: &Lake, snapshot: Snapshot) -> Result<Self> {
         Ok(Self { known: lake.inputs(&snapshot)?.into_iter().collect(), snapshot })
     }
 }
@@ -61,6 +65,7 @@ pub struct Committed {
 /// Moves `head` on. With `more_to_replace`, a clash may be with rows that are about to leave, so
 /// nothing is committed and the answer is `None`: try again with more in the receipt.
 pub fn commit(
+    command: &str,
     lake: &Lake,
     head: &mut Head,
     recipes: &[&Recipe],
@@ -82,7 +87,8 @@ pub fn commit(
             return Ok(None);
         }
         let mut edits = Edits::new(lake, &head.snapshot);
-        let record = draft.record(&mut edits, head, &recipes, receipt)?;
+        let record = draft.record(lake, &mut edits, head, &recipes, receipt)?;
+        let record = record.map(|record| Record { command: command.into(), ..record });
         let new_files = edits.finish()?;
         let mut committed = Committed { raced: basis.is_some(), ..draft.report(receipt) };
         let mut kept = HashSet::new();
@@ -148,6 +154,7 @@ impl Draft {
     /// Writes the files that the version needs. `None` if it would change nothing that matters.
     fn record(
         &mut self,
+        lake: &Lake,
         edits: &mut Edits,
         head: &Head,
         recipes: &[&Recipe],
@@ -192,9 +199,9 @@ impl Draft {
         edits.provenance(leaving, &self.admission.outputs)?;
         edits.data(&self.admission, &self.settlement, &receipt.files)?;
 
-        let mut record = head.snapshot.next_record("ingest", edits.changes());
+        let mut record = head.snapshot.next_record("", edits.changes());
         for recipe in changed_recipes {
-            edits.keep_plugins(&recipe.chain)?;
+            keep_plugins(lake, recipe.chain.steps())?;
             record.sources.insert(recipe.name.to_string(), recipe.source.clone());
         }
         for fate in self.settlement.fates.iter().flatten() {

@@ -99,7 +99,7 @@ impl Settlement {
             Finding::Unreadable(_) => Fate::Failed,
             Finding::Known(id, stamp) => self.recognise(case, *id, *stamp)?,
             Finding::Copy(arrival) => {
-                self.known.original(source, path, arrival.sha256)?;
+                self.known.original(source, path, &case.outcome.captures, arrival.sha256)?;
                 self.arrive(case, arrival, Status::Copy, Vec::new())?;
                 Fate::Copy
             }
@@ -150,7 +150,8 @@ impl Settlement {
                 .get(arrival.id)
                 .filter(|row| row.path == *path && row.status != Status::Replaced)?;
             if row.status.has_rows() {
-                let row = Input { problems, chain: case.recipe.digest, ..row.clone() };
+                let captures = case.outcome.captures.clone();
+                let row = Input { problems, captures, chain: case.recipe.digest, ..row.clone() };
                 if succeeded {
                     self.leaving.insert(row.id);
                     self.ran.insert(row.id);
@@ -164,7 +165,8 @@ impl Settlement {
                 .get(old)
                 .filter(|row| row.status.has_rows() && !self.touched.contains(&old))?;
         }
-        let copy = self.known.original(source, path, arrival.sha256).is_some();
+        let copy =
+            self.known.original(source, path, &case.outcome.captures, arrival.sha256).is_some();
         let (status, problems) = match (copy, succeeded) {
             (true, _) => (Status::Copy, Vec::new()),
             (false, true) => (Status::Delivered, problems),
@@ -207,6 +209,7 @@ impl Settlement {
             id,
             source,
             path,
+            captures: case.outcome.captures.clone(),
             sha256,
             stamp,
             status,

@@ -20,7 +20,7 @@ use parquet::schema::types::SchemaDescriptor;
 use serde::{Deserialize, Serialize};
 
 pub use footer::declare_plain_column_orders;
-pub use read::Reader;
+pub use read::{Batches, Reader};
 pub use stats::Stats;
 pub use write::{Chunk, Writer};
 
@@ -28,6 +28,8 @@ use super::definition::INPUT;
 use super::upload::Uploads;
 use crate::digest::Digest;
 
+/// A file is closed at this size. Replacing one input rewrites the file that it shares.
+pub const FILE_BYTES: usize = 128 << 20;
 const ZSTD_LEVEL: i32 = 1;
 
 fn compression() -> Compression {

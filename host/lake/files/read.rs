@@ -42,10 +42,12 @@ impl Reader {
     }
 
     /// The named columns, or all, in the file's order.
-    pub fn batches(
-        &self,
-        columns: Option<&[&str]>,
-    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<'_>> {
+    pub fn batches(&self, columns: Option<&[&str]>) -> Result<Batches> {
+        self.batches_from(columns, 0)
+    }
+
+    /// The same, without so many of the first rows.
+    pub fn batches_from(&self, columns: Option<&[&str]>, row: u64) -> Result<Batches> {
         let layout = self.footer.parquet_schema();
         let wanted = columns.map_or(ProjectionMask::all(), |names| {
             ProjectionMask::columns(layout, names.iter().copied())
@@ -54,12 +56,16 @@ impl Reader {
             self.file.clone(),
             self.footer.clone(),
         );
+        let builder = if row == 0 { builder } else { builder.with_offset(row as usize) };
         let mut stream = builder.with_projection(wanted).with_batch_size(BATCH_ROWS).build()?;
-        Ok(std::iter::from_fn(move || {
-            Some(block_on(stream.next())?.with_context(|| self.file.unreadable()))
-        }))
+        let file = self.file.clone();
+        Ok(Box::new(std::iter::from_fn(move || {
+            Some(block_on(stream.next())?.with_context(|| file.unreadable()))
+        })))
     }
 }
+
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 #[derive(Clone)]
 struct StoredFile {

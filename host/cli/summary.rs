@@ -1,130 +1,25 @@
-//! `ingest`: the progress bar, Ctrl-C, and the closing summary.
+//! The closing summary of `ingest` and `run`.
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
-use super::args::{Common, IngestArgs};
+use super::args::Common;
 use super::text::{self, count, number, tell};
-use crate::engine::{self, Fate, Ingest, Progress, Report, Summary};
-use crate::problem::Severity;
-
+use crate::engine::{self, Fate, StepFate, StepReport, Summary};
+use crate::problem::{Problem, Severity};
 use crate::source::Reason;
 
 /// How many failures, warnings, notes or tables are shown without `--verbose`.
-const SHOWN: usize = 20;
+pub const SHOWN: usize = 20;
 
-/// Whether every input is in the lake.
-pub fn run(common: &Common, args: IngestArgs, out: &mut dyn Write) -> Result<bool> {
-    let started = Instant::now();
-    let bar = Arc::new(Bar::new());
-    let request = Ingest {
-        paths: args.paths,
-        chain: args.chain,
-        set: args.set,
-        source: args.source,
-        on_change: args.on_change,
-        threads: common.threads(),
-        limits: args.limits.into(),
-        commit_every: Duration::from_secs_f64(args.commit_every),
-        progress: bar.clone(),
-        interrupt: interrupt_on_ctrl_c(bar.bar.clone())?,
-        ..Ingest::default()
-    };
-    let summary = engine::ingest(&common.lake, &request);
-    bar.bar.finish_and_clear();
-    let summary = summary?;
-
-    let most = if args.verbose { usize::MAX } else { SHOWN };
-    tell_problems(&summary, most);
-    let mut printed = Vec::new();
-    if common.json {
-        text::json(&summary, &mut printed)?;
-    } else {
-        print(&summary, common, started.elapsed(), most, &mut printed)?;
-    }
-    // The lake has changed, so a closed pipe must not hide a failure from the exit code.
-    out.write_all(&printed).and_then(|()| out.flush()).ok();
-    Ok(summary.succeeded())
-}
-
-fn interrupt_on_ctrl_c(bar: ProgressBar) -> Result<Arc<AtomicBool>> {
-    let interrupt = Arc::new(AtomicBool::new(false));
-    let flag = interrupt.clone();
-    ctrlc::set_handler(move || {
-        if flag.swap(true, Relaxed) {
-            std::process::exit(super::FAILED.into());
-        }
-        bar.suspend(|| tell("committing the finished inputs; press Ctrl-C again to stop at once"));
-    })?;
-    Ok(interrupt)
-}
-
-struct Bar {
-    bar: ProgressBar,
-    /// Its look once there is a plan; until then it is a spinner.
-    style: ProgressStyle,
-    /// Inputs done and planned.
-    inputs: Arc<[AtomicU64; 2]>,
-}
-
-impl Bar {
-    fn new() -> Self {
-        let inputs = Arc::new([0, 0].map(AtomicU64::new));
-        let shown = inputs.clone();
-        let counts = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
-            write!(
-                out,
-                "{}/{}",
-                number(shown[0].load(Relaxed)),
-                count(shown[1].load(Relaxed), "input")
-            )
-            .ok();
-        };
-        let template = "{wide_bar} {inputs}, {decimal_bytes_per_sec}, {eta} left";
-        let style = ProgressStyle::with_template(template)
-            .expect("the template is valid")
-            .with_key("inputs", counts);
-        let bar = ProgressBar::new_spinner().with_message("finding what needs work");
-        bar.set_length(0);
-        bar.enable_steady_tick(Duration::from_millis(100));
-        Self { bar, style, inputs }
-    }
-}
-
-impl Progress for Bar {
-    fn planned(&self, inputs: u64, bytes: u64) {
-        if self.inputs[1].fetch_add(inputs, Relaxed) == 0 {
-            self.bar.set_style(self.style.clone());
-            self.bar.reset();
-        }
-        self.bar.inc_length(bytes);
-    }
-
-    fn withdrawn(&self, inputs: u64, bytes: u64) {
-        self.inputs[1].fetch_sub(inputs, Relaxed);
-        self.bar.dec_length(bytes);
-    }
-
-    fn advance(&self, bytes: u64) {
-        self.bar.inc(bytes);
-    }
-
-    fn input_done(&self) {
-        self.inputs[0].fetch_add(1, Relaxed);
-    }
-}
-
-fn tell_problems(summary: &Summary, most: usize) {
-    let details = |report: &Report| {
-        for problem in &report.problems {
+pub fn tell_problems(summary: &Summary, most: usize) {
+    let details = |problems: &[Problem]| {
+        for problem in problems {
             let minor = problem.severity == Severity::Warning
-                && report.problems.iter().any(|other| other.severity == Severity::Error);
+                && problems.iter().any(|other| other.severity == Severity::Error);
             tell(&format!("  {}{problem}", if minor { "warning: " } else { "" }));
             problem.hint.iter().for_each(|hint| tell(&format!("  hint: {hint}")));
         }
@@ -139,15 +34,31 @@ fn tell_problems(summary: &Summary, most: usize) {
     };
     for report in summary.warned.iter().take(most) {
         tell(&format!("warning: {}", text::path(&report.path)));
-        details(report);
+        details(&report.problems);
     }
     rest(summary.warned.len(), "with warnings");
     for report in summary.failed.iter().take(most) {
         let stale = if report.stale { "; its earlier rows remain, marked stale" } else { "" };
         tell(&format!("error: {} was not delivered{stale}", text::path(&report.path)));
-        details(report);
+        details(&report.problems);
     }
     rest(summary.failed.len(), "failures");
+    for StepReport { name, kind, place, fate, why, problems, stale, .. } in &summary.steps {
+        let (why, stale) = (
+            why.as_deref().unwrap_or_default(),
+            if *stale { "; what it made before remains, marked stale" } else { "" },
+        );
+        match fate {
+            StepFate::Failed => tell(&format!("error: {kind} {name} ({place}) failed{stale}")),
+            StepFate::Blocked => {
+                tell(&format!("error: {kind} {name} did not run, as {why}{stale}"))
+            }
+            StepFate::Skipped => tell(&format!("note: {kind} {name} was skipped, as {why}{stale}")),
+            _ if problems.is_empty() => {}
+            _ => tell(&format!("warning: {kind} {name}")),
+        }
+        details(problems);
+    }
     summary.notes.iter().take(most).for_each(|note| tell(&format!("note: {note}")));
     rest(summary.notes.len(), "notes");
     if summary.interrupted {
@@ -182,7 +93,7 @@ fn reason(reason: Reason) -> &'static str {
     }
 }
 
-fn print(
+pub fn print(
     summary: &Summary,
     common: &Common,
     took: Duration,
@@ -192,9 +103,24 @@ fn print(
     let fates: Vec<String> =
         summary.inputs.iter().map(|(&kind, &inputs)| fate(summary, kind, inputs)).collect();
     let inputs = count(summary.inputs.values().sum(), "input");
-    match &fates[..] {
-        [] => writeln!(out, "No inputs found.")?,
-        _ => writeln!(out, "{inputs} in {:.1} s: {}.", took.as_secs_f64(), fates.join(", "))?,
+    let mut steps = BTreeMap::<StepFate, u64>::new();
+    summary.steps.iter().for_each(|step| *steps.entry(step.fate).or_default() += 1);
+    let steps: Vec<String> =
+        steps.iter().map(|(fate, steps)| format!("{steps} {fate:?}").to_lowercase()).collect();
+    let took = format!(" in {:.1} s", took.as_secs_f64());
+    match (&fates[..], &steps[..]) {
+        ([], []) => writeln!(out, "No inputs found.")?,
+        ([], _) => {}
+        (_, []) => writeln!(out, "{inputs}{took}: {}.", fates.join(", "))?,
+        _ => writeln!(out, "{inputs}: {}.", fates.join(", "))?,
+    }
+    if !steps.is_empty() {
+        writeln!(
+            out,
+            "{}: {}. All{took}.",
+            count(summary.steps.len() as u64, "step"),
+            steps.join(", ")
+        )?;
     }
     let mut reasons = BTreeMap::<Reason, u64>::new();
     summary.skipped.iter().for_each(|passed| *reasons.entry(passed.reason).or_default() += 1);

@@ -1,0 +1,54 @@
+//! How any run uses the machine.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Progress;
+use crate::sandbox::{Limits, Sandbox, THREAD_STACK, default_cache};
+
+pub struct Options {
+    pub threads: usize,
+    pub limits: Limits,
+    /// Where compiled plugins are kept. Whoever can write there can run code as this user.
+    pub cache: Option<PathBuf>,
+    /// How long a run works before it commits what it has.
+    pub commit_every: Duration,
+    pub progress: Arc<dyn Progress>,
+    /// Once this is set, the run commits what it has finished, and returns.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            limits: Limits::default(),
+            cache: default_cache(),
+            commit_every: Duration::from_secs(180),
+            progress: Arc::new(()),
+            interrupt: Arc::default(),
+        }
+    }
+}
+
+impl Options {
+    pub fn interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+
+    /// Does some work on a pool of threads, with a sandbox that serves them all.
+    pub fn install<T: Send>(
+        &self,
+        work: impl FnOnce(&Arc<Sandbox>) -> Result<T> + Send,
+    ) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads);
+        pool.stack_size(THREAD_STACK).build()?.install(|| {
+            let (threads, cache) = (rayon::current_num_threads(), self.cache.clone());
+            work(&Sandbox::new(self.limits, threads, cache, self.interrupt.clone())?)
+        })
+    }
+}

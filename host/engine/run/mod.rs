@@ -1,0 +1,146 @@
+//! `run`: checks a pipeline, takes in its sources' files, and then derives its tables and models.
+
+mod check;
+mod compute;
+mod derive;
+mod forecast;
+mod order;
+mod pins;
+mod reasons;
+mod roots;
+mod tables;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use forecast::{Forecast, Part};
+
+use super::commit::Head;
+use super::intake::Intake;
+use super::plan::Assignment;
+use super::tally::Tally;
+use super::{Options, Plugins, StepFate, Summary, TableSummary};
+use crate::lake::Lake;
+use crate::lake::derivation::Kind;
+use crate::pipeline::Pipeline;
+use crate::sandbox::Sandbox;
+use check::Ready;
+use pins::Pins;
+
+#[derive(Default)]
+pub struct Run {
+    /// A pipeline file, or the folder of a `fieldlake.yaml`.
+    pub pipeline: PathBuf,
+    /// In place of the pipeline's own data folder.
+    pub data: Option<PathBuf>,
+    /// Whether to take in a data folder that holds none of a source's files.
+    pub accept_data: bool,
+    /// Whether to refuse to run unless the lock pins every plugin.
+    pub locked: bool,
+    /// Whether to pin the newest plugins, and `.wasm` files as they are now.
+    pub upgrade: bool,
+    pub options: Options,
+}
+
+fn assignments(ready: &Ready) -> Vec<Assignment<'_>> {
+    ready
+        .sources
+        .iter()
+        .map(|(recipe, found)| Assignment { recipe, files: found.files.iter().collect() })
+        .collect()
+}
+
+/// Checks all that can be checked beforehand, and writes nothing.
+fn prepare(
+    pipeline: &Pipeline,
+    request: &Run,
+    folder: &Path,
+    sandbox: &Arc<Sandbox>,
+    (lake, head): (Option<&Lake>, &Head),
+) -> Result<(Pins, Ready)> {
+    let mut pins =
+        pins::resolve(pipeline, request, &Plugins { sandbox, lake, head: &head.snapshot })?;
+    let ready = check::check(pipeline, request, &pins, head, folder)?;
+    for (recipe, _) in &ready.sources {
+        let own =
+            head.known.all().filter(|input| input.source == recipe.name && input.status.has_rows());
+        let left_out = own.filter(|input| recipe.captures(&input.path).is_none()).count();
+        pins.notes.extend((left_out > 0).then(|| {
+            format!("source `{}` keeps the rows of inputs that its pattern no longer matches ({left_out})", recipe.name)
+        }));
+    }
+    Ok((pins, ready))
+}
+
+/// What [`run`] would do.
+pub fn forecast(folder: &Path, request: &Run) -> Result<Forecast> {
+    let pipeline = Pipeline::read(&request.pipeline)?;
+    request.options.install(|sandbox| {
+        let lake = Lake::find(folder)?;
+        let head = lake
+            .as_ref()
+            .map(|lake| Head::at(lake, lake.snapshot(None)?))
+            .transpose()?
+            .unwrap_or_default();
+        let (Pins { mut notes, lock, .. }, ready) =
+            prepare(&pipeline, request, folder, sandbox, (lake.as_ref(), &head))?;
+        notes.extend(lock.map(|_| format!("{} would be written", pipeline.lock_path().display())));
+        let retired = reasons::retiring(&head.snapshot, &pipeline, &ready.tasks);
+        Ok(Forecast { parts: forecast::parts(&ready, &head)?, retired, notes })
+    })
+}
+
+/// An input or a step that fails is no error here: the summary tells of it. A pipeline with
+/// mistakes is an error that holds [`crate::pipeline::Mistakes`].
+pub fn run(folder: &Path, request: &Run) -> Result<Summary> {
+    let (pipeline, options) = (Pipeline::read(&request.pipeline)?, &request.options);
+    options.install(|sandbox| {
+        let lake = Lake::find(folder)?;
+        let head = lake.as_ref().map(Head::load).transpose()?.unwrap_or_default();
+        let (pins, mut ready) =
+            prepare(&pipeline, request, folder, sandbox, (lake.as_ref(), &head))?;
+        pins.lock.iter().try_for_each(|lock| lock.write(&pipeline.lock_path()))?;
+
+        let mut tally = Tally::default();
+        ready.sources.iter_mut().for_each(|(_, found)| tally.found(found));
+        let (assignments, mut intake) =
+            (assignments(&ready), Intake::new("run", options, folder, lake, head, tally));
+        while intake.round(&assignments)? {}
+        let mut summary = intake.summary(&assignments);
+        summary.notes.extend(pins.notes);
+        let retired = reasons::retiring(&intake.head.snapshot, &pipeline, &ready.tasks);
+        if options.interrupted() || (ready.tasks.is_empty() && retired.is_empty()) {
+            return Ok(summary);
+        }
+
+        let deriver =
+            derive::Deriver { lake: &intake.lake()?, pipeline: &pipeline, ready: &ready, options };
+        summary.steps = deriver.catch_up(&mut intake.head)?;
+        summary.notes.extend(retired.iter().map(|name| {
+            format!("`{name}` is no longer in the pipeline; its tables remain, marked retired")
+        }));
+        let head = &intake.head.snapshot;
+        summary.committed |= head.version != summary.version;
+        (summary.version, summary.digest, summary.interrupted) =
+            (head.version, head.digest, options.interrupted());
+        for name in summary.steps.iter().flat_map(|step| &step.tables) {
+            let (role, rows) = (head.tables[name].definition.role, head.tables[name].rows());
+            summary.tables.push(TableSummary {
+                name: name.clone(),
+                role,
+                rows_delivered: rows,
+                rows,
+            });
+        }
+        let ran = summary
+            .steps
+            .iter()
+            .filter(|step| step.fate == StepFate::Ran && !step.tables.is_empty());
+        if let Some(last) = ran.max_by_key(|step| step.kind == Kind::Model) {
+            summary.suggested_query = Some(format!("SELECT * FROM {}", last.tables[0]));
+        }
+        Ok(summary)
+    })
+}

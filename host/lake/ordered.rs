@@ -1,0 +1,160 @@
+//! Reads a table in its one fixed order, whichever files its rows lie in: inputs by path, source
+//! and age, and each input's rows as they were emitted. Batches have a fixed size too, since the
+//! last bits of a floating-point sum depend on both.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arrow::array::{AsArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::compute::BatchCoalescer;
+use arrow::datatypes::{Int64Type, SchemaRef};
+
+use super::definition::INPUT;
+use super::files::{Batches, InputId, Reader};
+use super::provenance::Input;
+use super::{Lake, Table};
+
+const BATCH_ROWS: usize = 8192;
+/// The files being read hold a row group each. Past about this much, all are let go.
+const OPEN_BYTES: u64 = 256 << 20;
+const ROW_GROUP_BYTES: u64 = 32 << 20;
+
+/// Each input's place in the order.
+pub type Ranks = HashMap<InputId, usize>;
+
+pub fn ranks<'a>(inputs: impl Iterator<Item = &'a Input>) -> Ranks {
+    let mut inputs: Vec<&Input> = inputs.collect();
+    inputs.sort_by_key(|input| (&input.path, &input.source, input.first_version, input.id));
+    inputs.into_iter().map(|input| input.id).zip(0..).collect()
+}
+
+/// Rows that lie together in one file.
+struct Stretch {
+    file: usize,
+    rows: Range<u64>,
+}
+
+/// A place in one file.
+struct Cursor {
+    batches: Batches,
+    /// The rows that come next, and the number of the first.
+    rest: RecordBatch,
+    row: u64,
+}
+
+pub struct Ordered {
+    lake: Lake,
+    name: String,
+    table: Arc<Table>,
+    schema: SchemaRef,
+    /// The next is last.
+    stretches: Vec<Stretch>,
+    cursors: HashMap<usize, Cursor>,
+    ready: BatchCoalescer,
+}
+
+impl Ordered {
+    /// Gives the columns in `schema`.
+    pub fn new(
+        lake: &Lake,
+        name: &str,
+        table: Arc<Table>,
+        schema: SchemaRef,
+        ranks: &Ranks,
+    ) -> Result<Self> {
+        let mut ranked = Vec::<(usize, Stretch)>::new();
+        for (index, file) in table.files.iter().enumerate() {
+            if table.definition.derived || schema.fields().is_empty() {
+                ranked.push((0, Stretch { file: index, rows: 0..file.rows }));
+                continue;
+            }
+            let mut row = 0;
+            for rows in Reader::open(&lake.store, name, file)?.batches(Some(&[INPUT]))? {
+                for run in rows?.column(0).as_primitive::<Int64Type>().values().chunk_by(i64::eq) {
+                    let rank = ranks.get(&run[0]).context("a row's input is not in `_inputs`")?;
+                    let start = row;
+                    row += run.len() as u64;
+                    match ranked.last_mut() {
+                        Some((same, last)) if same == rank && last.file == index => {
+                            last.rows.end = row
+                        }
+                        _ => ranked.push((*rank, Stretch { file: index, rows: start..row })),
+                    }
+                }
+            }
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(Self {
+            lake: lake.clone(),
+            name: name.into(),
+            stretches: ranked.into_iter().rev().map(|(_, stretch)| stretch).collect(),
+            cursors: HashMap::new(),
+            ready: BatchCoalescer::new(schema.clone(), BATCH_ROWS),
+            table,
+            schema,
+        })
+    }
+
+    fn open(&mut self, index: usize, row: u64) -> Result<Cursor> {
+        let held = |&open: &usize| self.table.files[open].size.min(ROW_GROUP_BYTES);
+        if self.cursors.keys().map(held).sum::<u64>() > OPEN_BYTES {
+            self.cursors.clear();
+        }
+        let reader = Reader::open(&self.lake.store, &self.name, &self.table.files[index])?;
+        let names: Vec<&str> = self.schema.fields().iter().map(|field| &**field.name()).collect();
+        let rest = RecordBatch::new_empty(self.schema.clone());
+        Ok(Cursor { batches: reader.batches_from(Some(&names), row)?, rest, row })
+    }
+
+    /// Up to a batch from the start of a stretch, which then starts after it.
+    fn read(&mut self, Stretch { file, rows }: &mut Stretch) -> Result<RecordBatch> {
+        let near = |cursor: &Cursor| (cursor.row..cursor.row + (1 << 20)).contains(&rows.start);
+        let cursor = self.cursors.remove(file).filter(near);
+        let mut cursor = cursor.map_or_else(|| self.open(*file, rows.start), Ok)?;
+        while cursor.row + cursor.rest.num_rows() as u64 <= rows.start {
+            cursor.row += cursor.rest.num_rows() as u64;
+            cursor.rest = self.fill(&cursor.batches.next().context("a file has too few rows")??)?;
+        }
+        let skip = (rows.start - cursor.row) as usize;
+        let count = (cursor.rest.num_rows() - skip).min((rows.end - rows.start) as usize);
+        rows.start += count as u64;
+        let part = cursor.rest.slice(skip, count);
+        if rows.start < self.table.files[*file].rows {
+            self.cursors.insert(*file, cursor);
+        }
+        Ok(part)
+    }
+
+    /// With the columns that its file lacks.
+    fn fill(&self, rows: &RecordBatch) -> Result<RecordBatch> {
+        let columns = self.schema.fields().iter().map(|field| {
+            let stored = rows.column_by_name(field.name()).cloned();
+            stored.unwrap_or_else(|| new_null_array(field.data_type(), rows.num_rows()))
+        });
+        let count = RecordBatchOptions::new().with_row_count(Some(rows.num_rows()));
+        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns.collect(), &count)?)
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        while !self.ready.has_completed_batch() {
+            let Some(mut stretch) = self.stretches.pop() else {
+                self.ready.finish_buffered_batch()?;
+                break;
+            };
+            let part = self.read(&mut stretch)?;
+            self.ready.push_batch(part)?;
+            self.stretches.extend((!stretch.rows.is_empty()).then_some(stretch));
+        }
+        Ok(self.ready.next_completed_batch())
+    }
+}
+
+impl Iterator for Ordered {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_batch().transpose()
+    }
+}
