@@ -96,6 +96,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         format!("# {clean}"),
         format!("Animal,Yield,Yield\n{clean}"),
         format!("{clean}Total,1212.5,\n"),
+        clean.replace("day\n", "day\n,-,\n"),
         format!("{clean}=====,=====,\n"),
     ] {
         assert_eq!(table(&text), expected, "{text:?}");
@@ -114,8 +115,9 @@ fn narrow_tables_are_found_too() {
 }
 
 #[test]
-fn a_sparse_or_odd_first_row_is_data() {
+fn a_sparse_or_odd_row_is_data() {
     assert_eq!(table("a,b,c\nx,,\ny,1,2\n"), "a text: x|y; b int32: _|1; c int32: _|2");
+    assert_eq!(table("a,b\nTotal,1\nx,2\nTotal,3\n"), "a text: Total|x|Total; b int32: 1|2|3");
     assert_eq!(table("a,b\nx,n/a\ny,1\n"), "a text: x|y; b int32: _|1");
     assert_eq!(table("a,b\nx,sick\ny,1\nz,2\n"), "a text: x|y|z; b text: sick|1|2");
     assert_eq!(
@@ -231,6 +233,7 @@ fn faults_are_told_with_their_place() {
         assert_eq!(refused(text, json, code).place.unwrap(), place);
     }
     refused("", "{}", "empty");
+    refused(format!("\"a,b\n{}", "1,2\n".repeat(500)), "{}", "unclosed-quote");
     refused("a\0,\0b\0\n\0", "{}", "bad-encoding");
     assert_eq!(table_with(b"a\nZo\xEB\n", r#"{"encoding": "latin1"}"#), "a text: Zoë");
 }
@@ -252,6 +255,40 @@ fn random_cells_come_back_across_the_pieces_of_a_large_file() {
     let found = read(text, "{}").unwrap();
     assert!(found.column::<str>("", "word").into_iter().eq(words.iter().map(|it| Some(&**it))));
     assert!(found.column::<f64>("", "number") == numbers);
+}
+
+#[test]
+fn padding_is_dropped_wherever_it_falls() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for separator in [",", "\t"] {
+        let (mut clean, mut padded) = (String::new(), String::new());
+        for cell in 0..6000 {
+            let end = if cell % 20 == 19 { "\n" } else { separator };
+            let word = "x".repeat(random.usize(usize::from(cell < 20)..6));
+            let [before, after] =
+                [(); 2].map(|()| [" ", "\u{A0}"].get(random.usize(..12)).unwrap_or(&""));
+            clean += &format!("{word}{end}");
+            padded += &format!("{before}{word}{after}{end}");
+        }
+        assert_eq!(table(padded), table(clean));
+    }
+}
+
+#[test]
+fn the_quick_readers_of_numbers_agree_with_the_general_one() {
+    use value::{Mark, number};
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..20_000 {
+        let mut cell: Vec<u8> = (0..random.usize(1..22)).map(|_| random.u8(b'0'..=b'9')).collect();
+        for _ in 0..random.usize(..3) {
+            let at = random.usize(..cell.len());
+            cell[at] = b"..-:/x"[random.usize(..6)];
+        }
+        let expected = str::from_utf8(&cell).unwrap().parse::<f64>().ok();
+        assert_eq!(number::float(&cell, Mark::Point).map(f64::to_bits), expected.map(f64::to_bits));
+        assert_eq!(number::shape(&cell, Mark::Point).is_some(), expected.is_some());
+        assert!(expected.is_some() || !number::is_long_decimal(&cell, Mark::Point));
+    }
 }
 
 #[test]

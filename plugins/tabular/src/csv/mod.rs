@@ -2,6 +2,7 @@
 
 mod separator;
 mod split;
+mod stops;
 
 use encoding_rs::{DecoderResult, Encoding};
 use fieldlake_sdk::{Input, Problem, Result};
@@ -96,7 +97,12 @@ impl<'a> Csv<'a> {
         let separator = declared.unwrap_or_else(|| separator::find(&text));
         let mut head = Grid { text, ..Grid::default() };
         split::split(&mut head, separator, 1, whole)?;
-        Ok(Self { input, encoding: reading.decoder.encoding(), separator, head })
+        let mut csv = Self { input, encoding: reading.decoder.encoding(), separator, head };
+        // A first row that outlasts the head has a fault, which only reading on can name.
+        if csv.head.rows.is_empty() {
+            csv.scan(&mut |_| Ok(()))?;
+        }
+        Ok(csv)
     }
 }
 

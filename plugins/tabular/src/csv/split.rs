@@ -2,60 +2,8 @@
 
 use fieldlake_sdk::{Problem, Result};
 
+use super::stops::{Stops, may_pad};
 use crate::sheet::{Grid, Row};
-
-/// A bit for each byte that is the separator, a quote or a line end.
-#[cfg(target_feature = "simd128")]
-#[inline(always)]
-fn special(bytes: &[u8; 16], separator: u8) -> u16 {
-    use std::arch::wasm32::*;
-    let bytes = u128::from_le_bytes(*bytes);
-    let bytes = u64x2(bytes as u64, (bytes >> 64) as u64);
-    let is = |byte| u8x16_eq(bytes, u8x16_splat(byte));
-    u8x16_bitmask(v128_or(v128_or(is(separator), is(b'"')), v128_or(is(b'\n'), is(b'\r'))))
-}
-
-#[cfg(not(target_feature = "simd128"))]
-fn special(bytes: &[u8; 16], separator: u8) -> u16 {
-    let is = |byte: u8| byte == separator || matches!(byte, b'"' | b'\n' | b'\r');
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 1 | u16::from(is(byte)))
-}
-
-/// The places of a text's special bytes, found 64 at a time.
-struct Stops<'a> {
-    text: &'a [u8],
-    separator: u8,
-    /// Where the bytes that `bits` stands for end.
-    end: usize,
-    bits: u64,
-}
-
-impl Iterator for Stops<'_> {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        while self.bits == 0 {
-            let rest = self.text.get(self.end..)?;
-            let mut padded;
-            let block = match rest.first_chunk::<64>() {
-                Some(block) => block,
-                None => {
-                    padded = [0; 64];
-                    padded[..rest.len()].copy_from_slice(rest);
-                    &padded
-                }
-            };
-            for (nth, bytes) in block.as_chunks().0.iter().enumerate() {
-                self.bits |= u64::from(special(bytes, self.separator)) << (16 * nth);
-            }
-            self.end += 64;
-        }
-        let place = self.end - 64 + self.bits.trailing_zeros() as usize;
-        self.bits &= self.bits - 1;
-        Some(place)
-    }
-}
 
 /// Whether this byte ends a line, taking CRLF as one line end.
 fn ends_line(text: &[u8], at: usize) -> bool {
@@ -66,18 +14,17 @@ pub fn line_ends(text: &[u8]) -> u64 {
     (0..text.len()).filter(|&at| ends_line(text, at)).count() as u64
 }
 
-/// Without spaces, no-break spaces and control characters at either end.
+/// Without white space, no-break spaces, NULs and DOS's end-of-file mark at either end.
 #[inline(always)]
 fn trim(text: &[u8], start: usize, end: usize) -> [u32; 2] {
-    let plain = |byte: u8| byte.cast_signed() > 32;
-    if start == end || plain(text[start]) & plain(text[end - 1]) {
+    if start == end || !(may_pad(text[start]) | may_pad(text[end - 1])) {
         return [start as u32, end as u32];
     }
     let (mut cell, mut start) = (&text[start..end], start);
-    while let [..=b' ', rest @ ..] | [0xC2, 0xA0, rest @ ..] = cell {
+    while let [0 | b'\t'..=b'\r' | 0x1A | b' ', rest @ ..] | [0xC2, 0xA0, rest @ ..] = cell {
         (cell, start) = (rest, end - rest.len());
     }
-    while let [rest @ .., ..=b' '] | [rest @ .., 0xC2, 0xA0] = cell {
+    while let [rest @ .., 0 | b'\t'..=b'\r' | 0x1A | b' '] | [rest @ .., 0xC2, 0xA0] = cell {
         cell = rest;
     }
     [start as u32, (start + cell.len()) as u32]
@@ -108,10 +55,12 @@ pub fn split(grid: &mut Grid, separator: u8, mut line: u64, last: bool) -> Resul
     rows.clear();
     // A carriage return at the end may be half of a line end.
     let text = buffer.strip_suffix(b"\r").unwrap_or(buffer);
-    let mut stops = Stops { text, separator, end: 0, bits: 0 };
+    let mut stops = Stops::new(text, separator);
     let (mut used, mut start, mut first, mut inner_lines) = (0, 0, 0, 0);
     let mut escaped = Vec::new();
-    'text: while let Some(mut at) = stops.next() {
+    'text: loop {
+        start = stops.plain_cells(start, cells);
+        let Some(mut at) = stops.next() else { break };
         if text[at] == b'"' {
             let (open, opened_on) = (at, line + inner_lines);
             let mut close = None;

@@ -168,6 +168,9 @@ impl Head<'_> {
         if nth >= self.grid.rows.len() || self.has_values(nth) {
             return false;
         }
+        if self.grid.filled(&self.grid.rows[nth]).all(|cell| cell == b"-") {
+            return self.above_values(nth).contains(&b"-".as_slice());
+        }
         let mut words = self.above_values(nth);
         words.retain(|cell| self.is_word(cell));
         !words.is_empty() && words.iter().copied().filter(is_unit).count() * 2 >= words.len()

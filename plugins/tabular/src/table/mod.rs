@@ -100,7 +100,7 @@ struct Body {
     end: u64,
     /// The first row that lacks named columns, and how many do.
     short: Option<(u64, u64)>,
-    /// The last row's line and text, if it is one of totals.
+    /// The last row's line and text, if it alone is one of totals. Several are a category of data.
     total: Option<(u64, String)>,
 }
 
@@ -116,13 +116,14 @@ impl Body {
         let mut body = Self { surveys: surveys.collect(), end, short: None, total: None };
         let width = header.fields.len();
         let named = header.fields.iter().rposition(|field| field.named).map_or(0, |last| last + 1);
-        let mut count = 0;
+        let (mut count, mut totals) = (0, 0);
         sheet.scan(&mut |grid| {
             let rows = between(grid, header.end, end);
             for row in rows {
                 if row.width as usize > width && grid.extent(row) > width {
                     return Err(too_wide(grid, row, header));
                 }
+                totals += u64::from(is_total(grid, row));
                 if (row.width as usize) < named {
                     body.short.get_or_insert((row.line, 0)).1 += 1;
                 }
@@ -132,8 +133,8 @@ impl Body {
             }
             count += rows.len();
             if let Some(last) = rows.last() {
-                body.total =
-                    (count > 1 && is_total(grid, last)).then(|| (last.line, grid.show(last)));
+                body.total = (count > 1 && totals == 1 && is_total(grid, last))
+                    .then(|| (last.line, grid.show(last)));
             }
             Ok(())
         })?;

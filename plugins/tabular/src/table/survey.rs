@@ -126,7 +126,11 @@ impl Survey {
                     short.decimals == 0
                         && (identifier || !matches!(cell, [b'0', _, ..] | [b'-', b'0', _, ..]))
                 }
-                None => fractions && number::shape(cell, mark).is_some(),
+                None => {
+                    fractions
+                        && (number::is_long_decimal(cell, mark)
+                            || number::shape(cell, mark).is_some())
+                }
             };
             count += u64::from(usual);
             usual

@@ -62,6 +62,22 @@ impl Short {
     }
 }
 
+/// Whether a cell is digits with a decimal mark among the first eight. It is for long numbers:
+/// `false` says nothing of whether the cell is one.
+#[inline(always)]
+pub fn is_long_decimal(cell: &[u8], mark: Mark) -> bool {
+    let cell = &cell[usize::from(cell.first() == Some(&b'-'))..];
+    let (([first, middle @ ..], rest), Some(last)) = (cell.as_chunks(), cell.last_chunk()) else {
+        return false;
+    };
+    let odd = |word: &[u8; 8]| not_digits(u64::from_le_bytes(*word) ^ (0x30 * BYTES));
+    let later =
+        middle.iter().fold(odd(last) & !(u64::MAX >> (8 * rest.len())), |all, it| all | odd(it));
+    later == 0
+        && odd(first).is_power_of_two()
+        && first[odd(first).trailing_zeros() as usize / 8] == mark.byte()
+}
+
 /// How a number is written.
 #[derive(Clone, Copy, Default)]
 pub struct Shape {

@@ -171,8 +171,42 @@ fn days(year: (u32, usize), month: (u32, usize), day: (u32, usize)) -> Option<i3
 }
 
 impl Stamp {
-    #[inline]
+    #[inline(always)]
     pub fn parse(cell: &[u8]) -> Option<Self> {
+        Self::iso(cell).or_else(|| Self::any(cell))
+    }
+
+    /// The commonest forms, whose digits stand at fixed places: `2024-01-31`, `2024-01-31T12:00:00Z`.
+    #[inline(always)]
+    fn iso(cell: &[u8]) -> Option<Self> {
+        let pair = |tens: u8, ones: u8| {
+            let [tens, ones] = [tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0')];
+            ((tens < 10) & (ones < 10)).then_some(u32::from(tens) * 10 + u32::from(ones))
+        };
+        let [c1, c2, y1, y2, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = *cell else {
+            return None;
+        };
+        let (clock, zone) = match *rest {
+            [] => (None, None),
+            [b'T' | b' ', h1, h2, b':', m1, m2, b':', s1, s2, ref zone @ ..]
+                if matches!(zone, [] | [b'Z']) =>
+            {
+                let (hour @ ..24, minute @ ..60, second @ ..60) =
+                    (pair(h1, h2)?, pair(m1, m2)?, pair(s1, s2)?)
+                else {
+                    return None;
+                };
+                let seconds = hour * 3600 + minute * 60 + second;
+                (Some(Clock { seconds, nanos: 0, certain: true }), zone.first().map(|_| 0))
+            }
+            _ => return None,
+        };
+        let year = pair(c1, c2)? * 100 + pair(y1, y2)?;
+        let days = days((year, 4), (pair(m1, m2)?, 2), (pair(d1, d2)?, 2))?;
+        Some(Self { days: [Some(days); 3], punctuation: None, clock, zone })
+    }
+
+    fn any(cell: &[u8]) -> Option<Self> {
         let mut cursor = Cursor(cell);
         let mut stamp = Self::date(&mut cursor)?;
         if !cursor.0.is_empty() {
