@@ -1,22 +1,22 @@
-//! Puts each Awinda sensor's snapshots in order, and makes a row of every two consecutive ones.
+//! Makes a row of every two consecutive snapshots of an Awinda sensor.
 
 use fieldlake_sdk::{Column, Problem, Result};
 
 use crate::catalog::{BATCH_ROWS, Catalog, Gap, Sensor};
 use crate::configuration::Configuration;
-use crate::quantity::{self, CLIPPING};
-use crate::snapshot::Snapshot;
+use crate::quantity;
+use crate::queue::Queue;
+use crate::snapshot::{self, Snapshot};
 
-/// Snapshots held, over all sensors, before the older half of each sensor's becomes rows. With 32
-/// sensors a packet may still be 8,192 frames late; retransmissions are some hundreds late.
-const HELD: usize = if cfg!(test) { 1 << 12 } else { 1 << 19 };
+/// How many newer packets of its sensor may come before a packet that is still put in its place.
+/// A sensor's own buffer is far shorter; retransmissions are some hundreds late.
+const LATEST: usize = if cfg!(test) { 1 << 10 } else { 1 << 14 };
 /// More sensors than there are bus ids.
 const MOST_SENSORS: usize = 256;
 
 pub struct Awinda {
     pub rate_hz: f64,
     tracks: Vec<Track>,
-    held: usize,
     /// The frame at `time_s` 0: the second of the recording, which is the first to have a row.
     origin: Option<i64>,
 }
@@ -24,8 +24,8 @@ pub struct Awinda {
 struct Track {
     device: u32,
     sensor: Sensor,
-    held: Vec<Snapshot>,
-    /// The newest snapshot that is no longer held.
+    queue: Queue,
+    /// The newest snapshot that has left the queue.
     last: Option<Snapshot>,
     /// Snapshots whose frame was already taken or passed. Exact repeats do not count.
     dropped: u64,
@@ -33,7 +33,7 @@ struct Track {
 
 impl Awinda {
     pub fn new(rate_hz: f64) -> Self {
-        Self { rate_hz, tracks: Vec::new(), held: 0, origin: None }
+        Self { rate_hz, tracks: Vec::new(), origin: None }
     }
 
     #[inline]
@@ -43,29 +43,37 @@ impl Awinda {
         configuration: &Configuration,
         catalog: &mut Catalog,
     ) -> Result<()> {
-        let device = snapshot.device;
-        match self.tracks.binary_search_by_key(&device, |track| track.device) {
-            Ok(index) => self.tracks[index].held.push(snapshot),
-            Err(_) if self.tracks.len() == MOST_SENSORS => {
-                let message = format!("the snapshots name more than {MOST_SENSORS} sensors");
-                return Err(Problem::new("damaged", message));
-            }
-            Err(index) => {
-                let sensor =
-                    Sensor { rate_hz: Some(self.rate_hz), ..configuration.sensor(device.into()) };
-                let track = Track { device, sensor, held: vec![snapshot], last: None, dropped: 0 };
-                self.tracks.insert(index, track);
-            }
-        }
-        self.held += 1;
-        if self.held == HELD {
-            self.release(|held| held / 2, catalog);
+        let index = match self.tracks.iter().position(|track| track.device == snapshot.device) {
+            Some(index) => index,
+            None => self.add(snapshot.device, configuration)?,
+        };
+        let queue = &mut self.tracks[index].queue;
+        queue.push(snapshot);
+        if queue.len() == LATEST + BATCH_ROWS {
+            self.release(index, catalog);
         }
         Ok(())
     }
 
+    #[cold]
+    fn add(&mut self, device: u32, configuration: &Configuration) -> Result<usize> {
+        if self.tracks.len() == MOST_SENSORS {
+            let message = format!("the snapshots name more than {MOST_SENSORS} sensors");
+            return Err(Problem::new("damaged", message));
+        }
+        let sensor = Sensor { rate_hz: Some(self.rate_hz), ..configuration.sensor(device.into()) };
+        let track = Track { device, sensor, queue: Queue::default(), last: None, dropped: 0 };
+        let index = self.tracks.partition_point(|track| track.device < device);
+        self.tracks.insert(index, track);
+        Ok(index)
+    }
+
     pub fn finish(mut self, catalog: &mut Catalog) -> Vec<Sensor> {
-        self.release(|held| held, catalog);
+        for index in 0..self.tracks.len() {
+            while self.tracks[index].queue.len() > 0 {
+                self.release(index, catalog);
+            }
+        }
         let dropped: u64 = self.tracks.iter().map(|track| track.dropped).sum();
         if dropped > 0 {
             let message = format!(
@@ -79,80 +87,68 @@ impl Awinda {
         self.tracks.into_iter().map(|track| track.sensor).collect()
     }
 
-    /// Makes rows of the oldest so many of each sensor's snapshots.
-    fn release(&mut self, share: fn(usize) -> usize, catalog: &mut Catalog) {
-        for track in &mut self.tracks {
-            // Stable, so that the first of two packets with one frame number counts.
-            track.held.sort_by_key(|snapshot| snapshot.frame);
-        }
-        let first = self.tracks.iter().filter_map(|track| Some(track.held.first()?.frame)).min();
-        let origin = *self.origin.get_or_insert(i64::from(first.unwrap_or(0)) + 1);
-        for track in &mut self.tracks {
-            let mut held = std::mem::take(&mut track.held);
-            let count = share(held.len());
-            for snapshots in held[..count].chunks(BATCH_ROWS) {
-                track.emit(snapshots, origin, self.rate_hz, catalog);
+    /// Makes a batch of a sensor's oldest snapshots.
+    #[inline(never)]
+    fn release(&mut self, index: usize, catalog: &mut Catalog) {
+        let first = || self.tracks.iter().filter_map(|track| track.queue.first_frame()).min();
+        let origin = *self.origin.get_or_insert_with(|| i64::from(first().unwrap_or(0)) + 1);
+        let rate = self.rate_hz;
+        let time = |snapshot: &Snapshot| (i64::from(snapshot.frame) - origin) as f64 / rate;
+        let Track { sensor, queue, last, dropped, .. } = &mut self.tracks[index];
+        sensor.zero_frame = Some(origin);
+        queue.release(BATCH_ROWS, |oldest| {
+            let mut distinct: Vec<&Snapshot> = Vec::with_capacity(oldest.len() + 1);
+            distinct.extend(last.as_ref());
+            let mut rows = Vec::with_capacity(oldest.len());
+            for &snapshot in oldest {
+                match distinct.last() {
+                    Some(before) if snapshot.frame <= before.frame => {
+                        *dropped += u64::from(!snapshot.same_integrals(before));
+                        continue;
+                    }
+                    Some(before) if snapshot.follows(before) => rows.push(snapshot),
+                    Some(before) => {
+                        let lost = i64::from(snapshot.frame - before.frame - 1);
+                        catalog.gap(
+                            sensor,
+                            Gap { time_s: time(before), counter: before.counter(), lost },
+                        );
+                    }
+                    None => {}
+                }
+                distinct.push(snapshot);
             }
-            held.drain(..count);
-            track.held = held;
-            self.held -= count;
-        }
+            let mut columns = stored(&rows);
+            columns.push(quantity::TIME.column(0, all(&rows, time)));
+            for (index, values) in snapshot::motion(&distinct, rate).into_iter().enumerate() {
+                columns.push([quantity::ACC, quantity::GYR][index / 3].column(index % 3, values));
+            }
+            catalog.samples(sensor, rows.len(), columns);
+            *last = distinct.last().map(|snapshot| **snapshot);
+        });
     }
 }
 
-impl Track {
-    fn emit(&mut self, snapshots: &[Snapshot], origin: i64, rate: f64, catalog: &mut Catalog) {
-        let time = |snapshot: &Snapshot| (i64::from(snapshot.frame) - origin) as f64 / rate;
-        let counter = |snapshot: &Snapshot| i64::from(snapshot.frame as u16);
-        let mut rows = Vec::with_capacity(snapshots.len());
-        let mut motion: [Vec<f64>; 6] =
-            std::array::from_fn(|_| Vec::with_capacity(snapshots.len()));
-        let mut last = self.last.as_ref().map(|last| (last, last.rotation()));
-        for snapshot in snapshots {
-            let rotation = snapshot.rotation();
-            match last {
-                Some((before, _)) if snapshot.frame <= before.frame => {
-                    self.dropped += u64::from(!snapshot.same_integrals(before));
-                    continue;
-                }
-                Some((before, from)) if snapshot.frame - before.frame == 1 => {
-                    let values = snapshot.since(before, [from, rotation], rate);
-                    for (column, value) in motion.iter_mut().zip(values.as_flattened()) {
-                        column.push(*value);
-                    }
-                    rows.push(snapshot);
-                }
-                Some((before, _)) => {
-                    let lost = i64::from(snapshot.frame - before.frame - 1);
-                    let gap = Gap { time_s: time(before), counter: counter(before), lost };
-                    catalog.gap(&mut self.sensor, gap);
-                }
-                None => {}
-            }
-            last = Some((snapshot, rotation));
-        }
-        self.last = last.map(|(last, _)| *last);
+/// The columns that each snapshot gives by itself.
+fn stored(rows: &[&Snapshot]) -> Vec<Column> {
+    // Sensors without a barometer send zero, and no signal has the strength zero.
+    let pressure = quantity::PRESSURE.column(0, all(rows, |row| f64::from(row.pressure)));
+    let rssi = quantity::RSSI.column(0, all(rows, |row| i32::from(row.rssi)));
+    let mut columns = vec![
+        quantity::COUNTER.column(0, all(rows, Snapshot::counter)),
+        quantity::STATUS.column(0, all(rows, Snapshot::status)),
+    ];
+    columns.extend(
+        quantity::present(rows, |row| row.pressure != 0)
+            .map(|present| Column { present, ..pressure }),
+    );
+    columns.extend(
+        quantity::present(rows, |row| row.rssi != 0).map(|present| Column { present, ..rssi }),
+    );
+    columns.extend((0..3).map(|axis| quantity::MAG.column(axis, all(rows, |row| row.mag(axis)))));
+    columns
+}
 
-        fn all<T>(rows: &[&Snapshot], value: impl Fn(&Snapshot) -> T) -> Vec<T> {
-            rows.iter().map(|row| value(row)).collect()
-        }
-        let mut columns: Vec<Column> = vec![
-            quantity::TIME.column(0, all(&rows, time)),
-            quantity::COUNTER.column(0, all(&rows, counter)),
-            quantity::FRAME.column(0, all(&rows, |row| i64::from(row.frame))),
-            quantity::STATUS.column(0, all(&rows, Snapshot::status)),
-            quantity::CLIPPED.column(0, all(&rows, |row| row.status() & CLIPPING != 0)),
-        ];
-        for (index, values) in motion.into_iter().enumerate() {
-            columns.push([quantity::ACC, quantity::GYR][index / 3].column(index % 3, values));
-        }
-        columns.extend((0..3).map(|i| quantity::MAG.column(i, all(&rows, |row| row.mag(i)))));
-        // Sensors without a barometer send zero.
-        let pressure =
-            |row: &Snapshot| if row.pressure == 0 { f64::NAN } else { row.pressure.into() };
-        columns.extend(quantity::PRESSURE.sparse(0, all(&rows, pressure)));
-        let rssi = |row: &Snapshot| row.rssi.map_or(f64::NAN, f64::from);
-        columns.extend(quantity::RSSI.sparse(0, all(&rows, rssi)));
-        catalog.samples(&mut self.sensor, rows.len(), columns);
-    }
+fn all<T>(rows: &[&Snapshot], value: impl Fn(&Snapshot) -> T) -> Vec<T> {
+    rows.iter().map(|row| value(row)).collect()
 }

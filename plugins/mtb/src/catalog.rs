@@ -15,6 +15,8 @@ pub struct Sensor {
     pub coordinates: Option<String>,
     pub rate_hz: Option<f64>,
     pub start_time: Option<LocalTime>,
+    /// The station's frame number at `time_s` 0.
+    pub zero_frame: Option<i64>,
     pub samples: i64,
     pub gaps: i64,
     pub lost: i64,
@@ -23,7 +25,7 @@ pub struct Sensor {
 pub struct Gap {
     /// Of the last packet before it. NaN if that has no time.
     pub time_s: f64,
-    pub counter: i64,
+    pub counter: i32,
     pub lost: i64,
 }
 
@@ -75,7 +77,7 @@ impl<'a> Catalog<'a> {
         let columns = [
             listed::<_, str>("sensor", gaps, |(sensor, _)| sensor.as_deref()),
             listed::<_, f64>("time_s", gaps, time).unit("s").axis(),
-            listed::<_, i64>("counter", gaps, |(_, gap)| Some(gap.counter)).axis(),
+            listed::<_, i32>("counter", gaps, |(_, gap)| Some(gap.counter)).axis(),
             listed::<_, i64>("lost", gaps, |(_, gap)| Some(gap.lost)),
         ];
         self.output.emit("gaps", columns);
@@ -91,6 +93,7 @@ impl<'a> Catalog<'a> {
             listed::<_, i64>("samples", sensors, |sensor| Some(sensor.samples)),
             listed::<_, i64>("gaps", sensors, |sensor| Some(sensor.gaps)),
             listed::<_, i64>("lost", sensors, |sensor| Some(sensor.lost)),
+            listed::<_, i64>("zero_frame", sensors, |sensor| sensor.zero_frame),
             listed::<_, str>("station", sensors, |sensor| sensor.station.as_deref()),
             listed::<_, str>("product", sensors, |sensor| sensor.product.as_deref()),
             listed::<_, str>("firmware", sensors, |sensor| sensor.firmware.as_deref()),

@@ -1,22 +1,26 @@
 //! Reads the lines of a text export from MT Manager into rows.
 
-use std::io::BufRead;
 use std::ops::Range;
 
-use fieldlake_sdk::{Input, Problem, Result, same_name};
+use fieldlake_sdk::{Builder, Input, Problem, Result, same_name};
 
 use crate::catalog::{Catalog, Sensor};
 use crate::heading::{Heading, bare, known};
+use crate::lines::{self, Line};
 use crate::quantity::{self, Kind};
 use crate::stream::Stream;
 
 /// The columns that the decoder makes. An export's own of the same name gets a prefix.
-const RESERVED: [&str; 5] = ["sensor", "time_s", "frame", "clipped", "utc"];
+const RESERVED: [&str; 3] = ["sensor", "time_s", "utc"];
 
-/// Where a column of the export goes.
-struct Target {
-    slot: usize,
-    is_whole: bool,
+/// Where a column of the export goes: a slot of the row, or one of the stream's texts.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Real(usize),
+    Whole(usize),
+    Text(usize),
+    /// It has no name, and must be empty.
+    Nowhere,
 }
 
 pub fn decode(
@@ -26,36 +30,23 @@ pub fn decode(
     catalog: &mut Catalog,
 ) -> Result<()> {
     let mut stream = Stream::new(sensor(input.name(), heading)?, given_rate);
-    let targets = targets(heading, &mut stream)?;
-    let is_read =
-        |slots: &Range<usize>| targets.iter().flatten().any(|to| slots.contains(&to.slot));
+    let targets = targets(input, heading, &mut stream)?;
+    let is_read = |slots: &Range<usize>| {
+        let is_within = |target: &Target| matches!(target, Target::Real(slot) | Target::Whole(slot) if slots.contains(slot));
+        targets.iter().any(is_within)
+    };
     let never_zero: Vec<_> = (quantity::slotted().filter(|(quantity, _)| quantity.never_zero))
         .map(|(quantity, slot)| slot..slot + quantity.names.len())
         .filter(is_read)
         .collect();
 
-    let mut bytes = Vec::new();
-    for number in 1.. {
-        bytes.clear();
-        if input.read_until(b'\n', &mut bytes)? == 0 {
-            break;
+    rows(input, heading, |line| {
+        if !line.is_ended && cells(line, heading).count() < targets.len() {
+            let cut = Problem::new("truncated", "the last line is cut short, and is left out");
+            catalog.output.warn(cut.at(format!("line {}", line.number)));
+            return Ok(());
         }
-        let line =
-            str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
-        let is_blank =
-            line.chars().all(|c| c == heading.separator || c == '"' || c.is_whitespace());
-        if number <= heading.lines || is_blank {
-            continue;
-        }
-        match read(&line, number, heading, &targets, &mut stream.row) {
-            Ok(()) => {}
-            Err(problem) if problem.code == "short-row" && !line.ends_with('\n') => {
-                let cut = Problem::new("truncated", "the last line is cut short, and is left out");
-                catalog.output.warn(cut.at(format!("line {number}")));
-                break;
-            }
-            Err(problem) => return Err(problem),
-        }
+        read(line, heading, &targets, &mut stream)?;
         for slots in &never_zero {
             let values = &mut stream.row[slots.clone()];
             if values.iter().all(|value| *value == 0.0 || value.is_nan()) {
@@ -63,9 +54,37 @@ pub fn decode(
             }
         }
         stream.end_row(catalog);
-    }
+        Ok(())
+    })?;
     catalog.sensors = vec![stream.finish(catalog)];
     Ok(())
+}
+
+/// Visits the lines below the heading that are not blank.
+fn rows(
+    input: &mut Input,
+    heading: &Heading,
+    mut visit: impl FnMut(&Line) -> Result<()>,
+) -> Result<()> {
+    lines::scan(input, |line| {
+        let is_blank =
+            line.text.chars().all(|c| c == heading.separator || c == '"' || c.is_whitespace());
+        if line.number <= heading.lines || is_blank { Ok(()) } else { visit(line) }
+    })
+}
+
+/// A separator between quotes is part of its cell.
+fn cells<'a>(line: &'a Line, heading: &Heading) -> impl Iterator<Item = &'a str> {
+    let (separator, mut quoted, mut next) = (heading.separator as u8, false, 0);
+    let is_end = move |&byte: &u8| {
+        quoted ^= byte == b'"';
+        byte == separator && !quoted
+    };
+    line.text.as_bytes().split(is_end).map(move |cell| {
+        let start = next;
+        next += cell.len() + 1;
+        &line.text[start..next - 1]
+    })
 }
 
 fn sensor(file_name: &str, heading: &Heading) -> Result<Sensor> {
@@ -102,23 +121,43 @@ fn id_in(file_name: &str) -> Option<String> {
     is_id.then(|| id.into())
 }
 
-/// For each column, where it goes. One without a name goes nowhere.
-fn targets(heading: &Heading, stream: &mut Stream) -> Result<Vec<Option<Target>>> {
-    let mut targets: Vec<Option<Target>> = Vec::new();
-    for (index, name) in heading.names.iter().enumerate() {
-        let target = match known(name, &heading.names) {
-            _ if name.is_empty() => None,
-            _ if RESERVED.iter().any(|reserved| same_name(reserved, name)) => {
-                Some(Target { slot: stream.extra(format!("export_{name}")), is_whole: false })
+fn targets(input: &mut Input, heading: &Heading, stream: &mut Stream) -> Result<Vec<Target>> {
+    let named = heading.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    let names = &heading.names[..named];
+    let is_reserved = |name: &str| RESERVED.iter().any(|reserved| same_name(reserved, name));
+    let quantities: Vec<_> =
+        names.iter().map(|name| known(name, names).filter(|_| !is_reserved(name))).collect();
+
+    // A column that someone added holds numbers only if every one of its cells does.
+    let mut is_text = vec![false; named];
+    if quantities.iter().any(Option::is_none) {
+        rows(input, heading, |line| {
+            for ((cell, quantity), is_text) in
+                cells(line, heading).zip(&quantities).zip(&mut is_text)
+            {
+                *is_text |= quantity.is_none() && value(cell).is_none();
             }
-            Some((quantity, slot)) => Some(Target { slot, is_whole: quantity.kind == Kind::Whole }),
-            None => Some(Target { slot: stream.extra(name.clone()), is_whole: false }),
+            Ok(())
+        })?;
+    }
+
+    let mut targets = Vec::new();
+    for ((name, quantity), is_text) in names.iter().zip(quantities).zip(is_text) {
+        let own = if is_reserved(name) { format!("export_{name}") } else { name.clone() };
+        let target = match quantity {
+            Some((quantity, slot)) if quantity.kind == Kind::Real => Target::Real(slot),
+            Some((_, slot)) => Target::Whole(slot),
+            None if name.is_empty() => Target::Nowhere,
+            None if is_text => {
+                stream.texts.push(Builder::new(own));
+                Target::Text(stream.texts.len() - 1)
+            }
+            None => Target::Real(stream.extra(own)),
         };
-        let same = |(other, earlier): &(&String, &Option<Target>)| match (earlier, &target) {
-            (Some(earlier), Some(target)) => earlier.slot == target.slot || *other == name,
-            _ => false,
-        };
-        if let Some((other, _)) = heading.names[..index].iter().zip(&targets).find(same) {
+        let is_same = |(other, earlier): &(&String, &Target)| **earlier == target || *other == name;
+        if let Some((other, _)) =
+            names.iter().zip(&targets).find(is_same).filter(|_| !name.is_empty())
+        {
             let message = format!("the columns {other:?} and {name:?} are the same quantity");
             return Err(Problem::new("repeated-column", message)
                 .at(format!("line {}", heading.lines))
@@ -126,45 +165,39 @@ fn targets(heading: &Heading, stream: &mut Stream) -> Result<Vec<Option<Target>>
         }
         targets.push(target);
     }
-    while targets.last().is_some_and(Option::is_none) {
-        targets.pop();
-    }
     Ok(targets)
 }
 
-fn read(
-    line: &str,
-    number: usize,
-    heading: &Heading,
-    targets: &[Option<Target>],
-    row: &mut [f64],
-) -> Result<()> {
+fn read(line: &Line, heading: &Heading, targets: &[Target], stream: &mut Stream) -> Result<()> {
     let misfit = |code| {
-        let found = line.split(heading.separator).count();
+        let found = cells(line, heading).count();
         let message = format!("expected {} values, found {found}", targets.len());
-        Problem::new(code, message).at(format!("line {number}"))
+        Problem::new(code, message).at(format!("line {}", line.number))
     };
-    let mut cells = line.split([heading.separator]);
-    let mut unreadable = None;
+    let mut cells = cells(line, heading);
     for (target, name) in targets.iter().zip(&heading.names) {
         let cell = cells.next().ok_or_else(|| misfit("short-row"))?;
-        match (target, value(cell)) {
-            (None, _) if bare(cell).is_empty() => {}
-            (None, _) => unreadable = unreadable.or(Some((name, cell, "nothing under no name"))),
-            (Some(to), Some(value)) if !to.is_whole || is_count(value) => row[to.slot] = value,
-            (Some(to), _) => {
-                let expected = if to.is_whole { "a whole number" } else { "a number" };
-                unreadable = unreadable.or(Some((name, cell, expected)));
+        let unlike = |expected| {
+            Problem::new("not-a-number", format!("expected {expected}, found {:?}", bare(cell)))
+                .at(format!("line {}, column {name:?}", line.number))
+        };
+        match *target {
+            Target::Real(slot) => {
+                stream.row[slot] = value(cell).ok_or_else(|| unlike("a number"))?
             }
+            Target::Whole(slot) => {
+                let count = value(cell).filter(|&value| is_count(value));
+                stream.row[slot] = count.ok_or_else(|| unlike("a whole number"))?;
+            }
+            Target::Text(index) => {
+                let text = bare(cell).replace("\"\"", "\"");
+                stream.texts[index].push_option(Some(&*text).filter(|text| !text.is_empty()));
+            }
+            Target::Nowhere if bare(cell).is_empty() => {}
+            Target::Nowhere => return Err(unlike("nothing in a column without a name")),
         }
     }
-    if cells.any(|cell| !bare(cell).is_empty()) {
-        return Err(misfit("long-row"));
-    }
-    unreadable.map_or(Ok(()), |(name, cell, expected)| {
-        let message = format!("expected {expected}, found {:?}", bare(cell));
-        Err(Problem::new("not-a-number", message).at(format!("line {number}, column {name:?}")))
-    })
+    if cells.any(|cell| !bare(cell).is_empty()) { Err(misfit("long-row")) } else { Ok(()) }
 }
 
 /// Whether it is missing, or whole and within the 32 bits of the widest counter.
@@ -172,7 +205,7 @@ fn is_count(value: f64) -> bool {
     value.is_nan() || value.trunc() == value && value.abs() <= f64::from(u32::MAX)
 }
 
-/// NaN if the cell is empty. A comma that does not part the cells is a decimal comma.
+/// NaN if the cell is empty. A comma within a cell is a decimal comma.
 #[inline]
 fn value(cell: &str) -> Option<f64> {
     cell.parse().ok().or_else(|| match bare(cell) {

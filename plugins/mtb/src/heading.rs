@@ -2,6 +2,7 @@
 
 use fieldlake_sdk::same_name;
 
+use crate::lines;
 use crate::quantity::{self, Quantity};
 
 const SEPARATORS: [char; 3] = ['\t', ';', ','];
@@ -32,9 +33,10 @@ pub fn bare(cell: &str) -> &str {
 impl Heading {
     /// `None` unless the bytes start an export.
     pub fn find(head: &[u8]) -> Option<Self> {
-        let text = String::from_utf8_lossy(head);
+        let mut rest = head.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(head);
         let mut facts: Vec<(String, String)> = Vec::new();
-        for (line, lines) in text.trim_start_matches('\u{FEFF}').lines().zip(1..) {
+        for line in (1..).map_while(|number| lines::take(&mut rest, number)) {
+            let (lines, line) = (line.number, &*line.text);
             if let Some(comment) = bare(line).strip_prefix("//") {
                 let (key, value) = comment.split_once(':').unwrap_or((comment, ""));
                 facts.push((key.into(), bare(value.trim_end_matches(SEPARATORS)).into()));

@@ -9,9 +9,11 @@ mod clock;
 mod configuration;
 mod export;
 mod heading;
+mod lines;
 mod log;
 mod mti;
 mod quantity;
+mod queue;
 mod snapshot;
 mod stream;
 #[cfg(test)]

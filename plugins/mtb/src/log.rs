@@ -105,11 +105,13 @@ impl Log {
     }
 
     fn packet(&mut self, message: &Message, catalog: &mut Catalog) -> Result<()> {
-        let Some(id) = self.configuration.on_bus(message.bus) else {
-            let ids = xbus::items(message.payload).flatten().map(|(id, _)| id);
+        let ids = || xbus::items(message.payload).flatten().map(|(id, _)| id);
+        // Between its samples, a wireless sensor may send packets that are not samples.
+        let is_sample = message.bus == xbus::MASTER || ids().any(mti::is_measurement);
+        let Some(id) = self.configuration.on_bus(message.bus).filter(|_| is_sample) else {
             // A station sends its own barometer's readings unasked.
             let unasked = |id: &u16| message.bus == xbus::MASTER && *id == mti::PRESSURE;
-            self.unread.extend(ids.filter(|id| !unasked(id)));
+            self.unread.extend(ids().filter(|id| !unasked(id)));
             return Ok(());
         };
         let new = || Stream::new(self.configuration.sensor(id), self.given_rate);

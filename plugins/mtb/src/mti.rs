@@ -52,6 +52,10 @@ pub fn read(payload: &[u8], stream: &mut Stream, unread: &mut BTreeSet<u16>) -> 
     Ok(measured)
 }
 
+pub fn is_measurement(id: u16) -> bool {
+    quantity::ALL.iter().any(|known| known.id == Some(id & 0xFFF0) && known.is_measured())
+}
+
 fn reals(id: u16, content: &[u8], values: &mut [f64]) -> Option<()> {
     fn fill<const N: usize>(
         content: &[u8],

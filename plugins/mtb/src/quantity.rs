@@ -2,14 +2,13 @@
 
 use fieldlake_sdk::{Column, Values};
 
-/// The bits of a status word that say that an axis was beyond its range.
-pub const CLIPPING: i64 = 0x1FF << 8 | 1 << 19;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Real,
     Whole,
-    Flag,
+    /// A whole number that needs all of its 32 bits, and no sign.
+    Wide,
+
     /// Microseconds since 1970.
     Instant,
 }
@@ -42,15 +41,15 @@ const ACCELERATION: &str = "m/s^2";
 
 pub const TIME: Quantity = derived(&["time_s"], "s", Kind::Real).axis();
 pub const COUNTER: Quantity = whole(0x1020, &["counter"], "").axis();
-pub const FRAME: Quantity = derived(&["frame"], "", Kind::Whole).axis();
+
 pub const ACC: Quantity = real(0x4020, &["acc_x", "acc_y", "acc_z"], ACCELERATION).never_zero();
 pub const GYR: Quantity = real(0x8020, &["gyr_x", "gyr_y", "gyr_z"], "rad/s");
 pub const MAG: Quantity = real(0xC020, &["mag_x", "mag_y", "mag_z"], "").never_zero();
 pub const PRESSURE: Quantity = real(0x3010, &["pressure"], "Pa").never_zero();
 pub const STATUS: Quantity = whole(0xE020, &["status"], "");
-pub const CLIPPED: Quantity = derived(&["clipped"], "", Kind::Flag);
+
 pub const RSSI: Quantity = whole(0xE040, &["rssi"], "dBm").never_zero();
-pub const TICKS: Quantity = whole(0x1060, &["sample_time_fine"], "").axis();
+pub const TICKS: Quantity = whole(0x1060, &["sample_time_fine"], "").wide().axis();
 pub const UTC: Quantity = derived(&["utc"], "", Kind::Instant).axis();
 /// Only `utc_valid` reaches the lake as it is. The others make up [`UTC`].
 pub const UTC_PARTS: Quantity = whole(0x1010, UTC_NAMES, "").never_zero();
@@ -73,21 +72,19 @@ const MATRIX_NAMES: &[&str] =
     &["mat_11", "mat_21", "mat_31", "mat_12", "mat_22", "mat_32", "mat_13", "mat_23", "mat_33"];
 
 /// The columns that every input has, so that all kinds of file share one table.
-pub const COMMON: &[Quantity] = ALL.split_at(10).0;
+pub const COMMON: &[Quantity] = ALL.split_at(8).0;
 
 pub const ALL: &[Quantity] = &[
     TIME,
     COUNTER,
-    FRAME,
     ACC,
     GYR,
     MAG,
     PRESSURE,
     STATUS,
-    CLIPPED,
     RSSI,
     TICKS,
-    whole(0x1070, &["sample_time_coarse"], "s").axis(),
+    whole(0x1070, &["sample_time_coarse"], "s").wide().axis(),
     UTC,
     UTC_PARTS,
     derived(&["year", "month", "day", "second"], "", Kind::Real).axis().never_zero(),
@@ -129,6 +126,10 @@ impl Quantity {
         Self { axis: true, ..self }
     }
 
+    const fn wide(self) -> Self {
+        Self { kind: Kind::Wide, ..self }
+    }
+
     const fn never_zero(self) -> Self {
         Self { never_zero: true, ..self }
     }
@@ -159,9 +160,9 @@ impl Quantity {
         let whole = || values.iter().map(|&value| value as i64).collect();
         let values = match self.kind {
             Kind::Real => Values::Float64(values),
-            Kind::Whole => Values::Int64(whole()),
+            Kind::Whole => Values::Int32(values.iter().map(|&value| value as i64 as i32).collect()),
+            Kind::Wide => Values::Int64(whole()),
             Kind::Instant => Values::Instant(whole()),
-            Kind::Flag => Values::Boolean(values.iter().map(|&value| value != 0.0).collect()),
         };
         self.column(part, values)
     }
@@ -173,17 +174,17 @@ impl Quantity {
 }
 
 pub fn sparse(mut values: Vec<f64>, column: impl FnOnce(Vec<f64>) -> Column) -> Option<Column> {
-    let missing = values.iter().filter(|value| value.is_nan()).count();
-    if missing == values.len() {
-        return None;
+    let present = present(&values, |value| !value.is_nan())?;
+    if present.is_some() {
+        values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
     }
-    let byte = |values: &mut [f64]| {
-        values.iter_mut().enumerate().fold(0, |bits, (place, value)| {
-            let present = !value.is_nan();
-            *value = if present { *value } else { 0.0 };
-            bits | u8::from(present) << place
-        })
-    };
-    let present = (missing > 0).then(|| values.chunks_mut(8).map(byte).collect());
     Some(Column { present, ..column(values) })
+}
+
+/// A column's bits of presence, which it needs only if a row lacks a value. `None` if all do.
+pub fn present<T>(rows: &[T], has_value: impl Fn(&T) -> bool) -> Option<Option<Vec<u8>>> {
+    let count = rows.iter().filter(|row| has_value(row)).count();
+    let byte =
+        |rows: &[T]| rows.iter().rev().fold(0, |bits, row| bits << 1 | u8::from(has_value(row)));
+    (count > 0).then(|| (count < rows.len()).then(|| rows.chunks(8).map(byte).collect()))
 }

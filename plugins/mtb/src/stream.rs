@@ -3,19 +3,18 @@
 //! Adds what follows from them: times, gaps, and angles from a quaternion or a matrix.
 
 use chrono::NaiveDate;
-use fieldlake_sdk::{Column, Problem};
+use fieldlake_sdk::{Builder, Column, Problem};
 
 use crate::catalog::{BATCH_ROWS, Catalog, Gap, Sensor};
 use crate::clock::{self, Clock, Readings};
-use crate::quantity::{self, CLIPPING, SLOTS};
+use crate::quantity::{self, SLOTS};
 
 const TIME: usize = quantity::TIME.slot();
 const COUNTER: usize = quantity::COUNTER.slot();
 const TICKS: usize = quantity::TICKS.slot();
 const UTC: usize = quantity::UTC.slot();
 const UTC_PARTS: usize = quantity::UTC_PARTS.slot();
-const STATUS: usize = quantity::STATUS.slot();
-const CLIPPED: usize = quantity::CLIPPED.slot();
+
 const EULER: usize = quantity::EULER.slot();
 const QUAT: usize = quantity::QUAT.slot();
 const MATRIX: usize = quantity::MATRIX.slot();
@@ -25,6 +24,8 @@ pub struct Stream {
     /// The open row: a slot for each known column and then each extra one. NaN is missing.
     pub row: Vec<f64>,
     extras: Vec<String>,
+    /// Extra columns of text. Each takes a value for every row.
+    pub texts: Vec<Builder<str>>,
     /// For each slot, its values up to the last that is not missing.
     columns: Vec<Vec<f64>>,
     readings: Vec<Readings>,
@@ -33,7 +34,7 @@ pub struct Stream {
     /// The last counter, and the packets from the first to it.
     counted: Option<(i64, i64)>,
     /// The position, counter and time of the packet that is furthest on.
-    furthest: Option<(f64, i64, f64)>,
+    furthest: Option<(f64, i32, f64)>,
     out_of_order: u64,
 }
 
@@ -43,6 +44,7 @@ impl Stream {
             sensor,
             row: vec![f64::NAN; SLOTS],
             extras: Vec::new(),
+            texts: Vec::new(),
             columns: vec![Vec::new(); SLOTS],
             readings: Vec::new(),
             given_rate,
@@ -141,6 +143,7 @@ impl Stream {
         for (name, slot) in self.extras.iter().zip(SLOTS..) {
             columns.extend(quantity::sparse(take(slot), |values| Column::new(name, values)));
         }
+        columns.extend(self.texts.iter_mut().map(Builder::take));
         catalog.samples(&mut self.sensor, readings.len(), columns);
     }
 
@@ -158,16 +161,13 @@ impl Stream {
                 }
                 _ => {}
             }
-            self.furthest = Some((row.position, counter as i64, time));
+            self.furthest = Some((row.position, counter as i32, time));
         }
     }
 }
 
 /// Fills the slots that follow from others.
 fn derive(row: &mut [f64]) {
-    if !row[STATUS].is_nan() {
-        row[CLIPPED] = u8::from(row[STATUS] as i64 & CLIPPING != 0).into();
-    }
     let parts = &mut row[UTC_PARTS..][..7];
     let utc = instant(parts);
     parts.fill(f64::NAN);

@@ -45,9 +45,9 @@ struct Settings {
     sensor: Option<String>,
     /// What the names of the acceleration's columns have before `_x`, `_y` and `_z`.
     acc: String,
-    /// The same for the angular velocity.
+    /// What the names of the angular velocity's columns have before `_x`, `_y` and `_z`.
     gyr: String,
-    /// The same for the magnetic field.
+    /// What the names of the magnetic field's columns have before `_x`, `_y` and `_z`.
     mag: String,
     /// The unit of an angular velocity whose columns state none.
     gyr_unit: GyrUnit,
@@ -55,12 +55,14 @@ struct Settings {
 
 #[derive(Clone, Copy, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 enum Variant {
     Offline,
     Online,
 }
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+#[schemars(inline)]
 enum GyrUnit {
     #[serde(rename = "rad/s")]
     Radians,
@@ -216,9 +218,14 @@ impl Orientation {
     /// Why a sensor has no estimate at all.
     fn lack(&self, tally: &Tally, columns: &Batch) -> Problem {
         let vector = |what: &str, prefix: &str| {
-            let names: Vec<&str> = columns.columns.iter().map(|column| &*column.name).collect();
+            let absent = ["x", "y", "z"]
+                .into_iter()
+                .find_map(|axis| columns.require(&format!("{prefix}_{axis}")).err());
             let message = format!("no row has {what} in {prefix}_x, {prefix}_y and {prefix}_z");
-            (message, format!("the settings `acc` and `gyr` choose among {}", names.join(", ")))
+            let list = absent
+                .and_then(|problem| problem.hint)
+                .map_or(String::new(), |list| format!("; {list}"));
+            (message, format!("if other columns hold it, see the settings `acc` and `gyr`{list}"))
         };
         let (cause, hint) = match tally.having {
             [_, 0, _] => vector("an angular velocity", &self.settings.gyr),

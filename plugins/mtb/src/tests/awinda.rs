@@ -87,7 +87,7 @@ fn late_and_repeated_packets_change_nothing_in_a_log_too_long_to_hold() {
     assert_decodes(&output, &recording);
     assert_eq!(warnings(&output), [""; 0]);
     assert_eq!(full::<f64>(&output, "", "time_s")[0], 0.0);
-    assert_eq!(full::<i64>(&output, "", "status")[16..19], [0, 1 << 18, 0]);
+    assert_eq!(full::<i32>(&output, "", "status")[16..19], [0, 1 << 18, 0]);
 }
 
 #[test]
@@ -104,9 +104,9 @@ fn a_gap_is_listed_and_never_bridged() {
     let mut packets = recording.packets(0);
     packets.drain(3..6);
     let output = decode(log(&recording, &packets));
-    assert_eq!(full::<i64>(&output, "", "frame"), [1000, 1001, 1006, 1007, 1008]);
+    assert_eq!(full::<i32>(&output, "", "counter"), [1000, 1001, 1006, 1007, 1008]);
     assert_eq!(full::<f64>(&output, "", "time_s"), [0.0, 0.01, 0.06, 0.07, 0.08]);
-    assert_eq!(full::<i64>(&output, "gaps", "counter"), [1001]);
+    assert_eq!(full::<i32>(&output, "gaps", "counter"), [1001]);
     assert_eq!(full::<i64>(&output, "gaps", "lost"), [3]);
     assert_eq!(warnings(&output), ["gaps"]);
 }
@@ -117,8 +117,8 @@ fn clipping_is_flagged() {
     let mut packets = recording.packets(0);
     packets[2] = changed(&packets[2], 3 + 43, |flags| flags | 2);
     let output = decode(log(&recording, &packets));
-    assert_eq!(full::<bool>(&output, "", "clipped"), [false, true]);
-    assert_eq!(full::<i64>(&output, "", "status"), [0, 1 << 9 | 1 << 19]);
+
+    assert_eq!(full::<i32>(&output, "", "status"), [0, 1 << 9 | 1 << 19]);
 }
 
 #[test]
@@ -131,6 +131,14 @@ fn the_stations_own_messages_make_no_rows_and_a_silent_sensor_is_named() {
     assert_eq!(full::<i64>(&output, "sensors", "samples"), [3, 0]);
     assert_eq!(warnings(&output), ["no-samples"]);
     assert!(output.warnings[0].message.contains("00B400A1"));
+}
+
+#[test]
+fn a_trigger_is_reported_and_is_not_a_sample() {
+    let recording = recording(1, 3);
+    let output = decode([recording.bytes(), data(1, &[item(0x4810, &[0; 8])])].concat());
+    assert_eq!(full::<i64>(&output, "sensors", "samples"), [3]);
+    assert_eq!(warnings(&output), ["unread"]);
 }
 
 #[test]
@@ -148,7 +156,7 @@ fn damage_costs_only_the_packets_that_it_touches() {
     packets[4][3] = 0xFF;
     packets[9].truncate(20);
     let output = decode(log(&recording, &packets));
-    assert_eq!(full::<i64>(&output, "", "frame"), [1000, 1001, 1002, 1005, 1006, 1007]);
+    assert_eq!(full::<i32>(&output, "", "counter"), [1000, 1001, 1002, 1005, 1006, 1007]);
     assert_eq!(warnings(&output), ["damaged", "truncated", "gaps"]);
     assert_eq!(refusal(&recording.bytes()[..60]).code, "bad-configuration");
     survives_damage(&recording.bytes());

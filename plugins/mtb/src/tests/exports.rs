@@ -28,7 +28,7 @@ fn an_export_without_a_rate_gets_no_times_until_one_is_given() {
 #[test]
 fn columns_get_the_names_of_a_log_and_placeholders_are_missing() {
     let output = decode(EXPORT);
-    assert_eq!(full::<i64>(&output, "", "counter"), [65535, 0, 2]);
+    assert_eq!(full::<i32>(&output, "", "counter"), [65535, 0, 2]);
     assert_eq!(output.column::<f64>("", "acc_y"), [Some(0.0), None, Some(0.0)]);
     assert_eq!(output.column::<f64>("", "vel_y"), [None, Some(2.0), None]);
     assert_eq!(output.column::<f64>("", "Load"), [Some(4.5), None, Some(5.5)]);
@@ -46,11 +46,30 @@ fn a_copy_saved_another_way_gives_the_same_rows() {
         EXPORT.replace('\t', ";").replace('.', ",").replace('\n', ";;\r\n"),
         EXPORT.replace("Acc_", "ACC ").replace('\n', "\n\t\t\n"),
         EXPORT.lines().map(quoted).collect(),
+        EXPORT.replace('\n', "\r"),
         format!("\u{FEFF}Trial 4\n{}", EXPORT.trim_end()),
     ] {
         assert_eq!(Mtb::probe("a.csv", copy.as_bytes()), Confidence::Certain);
         assert_eq!(decode(&copy).batches, decode(EXPORT).batches, "{copy}");
     }
+}
+
+#[test]
+fn an_added_column_of_notes_is_kept_as_text() {
+    let output = decode(EXPORT.replace("5.5", "\"left\tleg\""));
+    assert_eq!(output.column::<str>("", "Load"), [Some("4.5"), None, Some("left\tleg")]);
+}
+
+#[test]
+fn lines_are_read_and_counted_across_chunks() {
+    let lines: String = (0..9000).map(|row| format!("{row}\t{row:50}.5\r\n")).collect();
+    let text = format!("// Sample rate: 50Hz\r\nCounter\tAcc_X\r\n{lines}");
+    assert!(
+        full::<f64>(&decode(&text), "", "acc_x")
+            .into_iter()
+            .eq((0..9000).map(|row| f64::from(row) + 0.5))
+    );
+    assert_eq!(refusal(text + "1\r\n").place.unwrap(), "line 9003");
 }
 
 #[test]
@@ -83,7 +102,7 @@ fn a_bad_line_is_named_and_a_cut_one_is_left_out() {
     assert_eq!(refusal(EXPORT.replace("4.5", "4\t5")).code, "long-row");
     assert_eq!(refusal(EXPORT.replace("Load", "Quat_w")).code, "repeated-column");
     let output = decode(&EXPORT[..EXPORT.len() - 14]);
-    assert_eq!(full::<i64>(&output, "", "counter"), [65535, 0]);
+    assert_eq!(full::<i32>(&output, "", "counter"), [65535, 0]);
     assert_eq!(warnings(&output), ["truncated", "no-rate"]);
     survives_damage(EXPORT.as_bytes());
 }
