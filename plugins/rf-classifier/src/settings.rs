@@ -17,6 +17,7 @@ pub struct Settings {
     pub features: Option<List<String>>,
     /// The class that AUROC and AUPRC are for. By default the later of two classes, such as true
     /// or 1; with more classes, the mean over all.
+    #[schemars(with = "Option<String>", extend("type" = ["boolean", "number", "string", "null"]))]
     pub positive: Option<Positive>,
     /// A column, such as the animal, whose rows stay together in one fold.
     pub group: Option<String>,
@@ -72,9 +73,8 @@ pub enum Report {
     All,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 #[serde(untagged)]
-#[schemars(inline, extend("type" = ["boolean", "number", "string"]))]
 pub enum Positive {
     Boolean(bool),
     Integer(i64),
