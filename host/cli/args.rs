@@ -139,6 +139,9 @@ pub struct RunArgs {
     /// Add a data folder to a lake that so far holds other data
     #[arg(long)]
     pub accept_data: bool,
+    /// Take the data folder for the earlier one in a new place, though its files have changed
+    #[arg(long, conflicts_with = "accept_data")]
+    pub moved: bool,
     /// Refuse to run unless fieldlake.lock pins every plugin, and leave it as it is
     #[arg(long)]
     pub locked: bool,

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::args::Common;
 use super::text::{self, safe};
@@ -62,17 +63,33 @@ pub fn info(common: &Common, reference: &Reference, out: &mut dyn Write) -> Resu
         writeln!(out, "extensions  {}", safe(&plugin.extensions.join(", ")))?;
     }
     for (name, schema) in plugin.settings() {
+        let (about, schema) = (schema, referred(&plugin.settings_schema, schema));
         let types =
             Some(schema::types(schema)).filter(|types| !types.is_empty()).unwrap_or(vec!["JSON"]);
+        let options =
+            schema.get("oneOf").or(schema.get("enum")).and_then(|options| options.as_array());
+        let options = options
+            .into_iter()
+            .flatten()
+            .filter_map(|option| option.get("const").unwrap_or(option).as_str());
+        let types = Some(options.collect::<Vec<_>>())
+            .filter(|options| !options.is_empty())
+            .unwrap_or(types);
         let default =
-            schema.get("default").map(|value| format!(", default {value}")).unwrap_or_default();
+            about.get("default").map(|value| format!(", default {value}")).unwrap_or_default();
         writeln!(
             out,
             "\n{}",
             safe(&format!("{}.{name}: {}{default}", plugin.name, types.join(" or ")))
         )?;
-        let description = schema["description"].as_str().unwrap_or_default();
+        let description = about["description"].as_str().unwrap_or_default();
         description.lines().try_for_each(|line| writeln!(out, "  {}", safe(line)))?;
     }
     Ok(())
+}
+
+/// The rules of a setting that refers to them, as one that is optional may do.
+fn referred<'a>(whole: &'a Value, setting: &'a Value) -> &'a Value {
+    let reference = setting["$ref"].as_str().or(setting["anyOf"][0]["$ref"].as_str());
+    reference.and_then(|reference| whole.pointer(reference.strip_prefix('#')?)).unwrap_or(setting)
 }

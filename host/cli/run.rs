@@ -9,7 +9,7 @@ use super::args::{Common, IngestArgs, RunArgs, WorkArgs};
 use super::progress::Bar;
 use super::summary;
 use super::text::{self, tell};
-use crate::engine::{self, Forecast, Ingest, Options, Run, Summary};
+use crate::engine::{self, Forecast, Ingest, Options, OtherData, Run, Summary};
 
 /// Whether every input is in the lake.
 pub fn ingest(common: &Common, args: IngestArgs, out: &mut dyn Write) -> Result<bool> {
@@ -21,8 +21,13 @@ pub fn ingest(common: &Common, args: IngestArgs, out: &mut dyn Write) -> Result<
 
 /// Whether every input and step is.
 pub fn run(common: &Common, args: RunArgs, out: &mut dyn Write) -> Result<bool> {
-    let RunArgs { pipeline, data, accept_data, locked, upgrade, dry_run, work } = args;
-    let request = |options| Run { pipeline, data, accept_data, locked, upgrade, options };
+    let RunArgs { pipeline, data, accept_data, moved, locked, upgrade, dry_run, work } = args;
+    let other_data = match (accept_data, moved) {
+        (true, _) => OtherData::Accept,
+        (_, true) => OtherData::Moved,
+        _ => OtherData::Refuse,
+    };
+    let request = |options| Run { pipeline, data, other_data, locked, upgrade, options };
     if !dry_run {
         return watched(common, &work, out, |options| engine::run(&common.lake, &request(options)));
     }

@@ -29,6 +29,6 @@ pub use ingest::{Ingest, Setting, ingest};
 pub use options::Options;
 pub use plugins::Plugins;
 pub use progress::Progress;
-pub use run::{Forecast, Part, Run, forecast, run};
+pub use run::{Forecast, OtherData, Part, Run, forecast, run};
 pub use starter::{Draft, Starter, starter};
 pub use summary::{Fate, Report, StepFate, StepReport, Summary, TableSummary};

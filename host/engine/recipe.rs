@@ -20,11 +20,14 @@ pub struct Recipe {
     pub digest: Digest,
     /// Those of its origin.
     patterns: Vec<Pattern>,
+    /// The data folder of this run.
+    folder: String,
 }
 
 impl Recipe {
     pub fn new(name: &str, source: Source, chain: Chain, patterns: Vec<Pattern>) -> Self {
-        Self { name: name.into(), digest: source.chain_digest(), source, chain, patterns }
+        let folder = source.origin.as_ref().map(|origin| origin.root.clone()).unwrap_or_default();
+        Self { name: name.into(), digest: source.chain_digest(), source, chain, patterns, folder }
     }
 
     pub fn decoder(&self) -> &Plugin {
@@ -34,10 +37,11 @@ impl Recipe {
     /// `None` for a path that none of its patterns matches.
     pub fn captures(&self, path: &str) -> Option<Captures> {
         let Some(origin) = &self.source.origin else { return Some(Captures::new()) };
-        let within = origin
-            .other_roots
-            .iter()
-            .filter_map(|root| Path::new(path).strip_prefix(root).ok()?.to_str());
+        let (whole, roots) = (
+            self.locate(path),
+            [&self.folder, &origin.root].into_iter().chain(&origin.other_roots),
+        );
+        let within = roots.filter_map(|root| whole.strip_prefix(root).ok()?.to_str());
         within
             .chain([path])
             .find_map(|path| self.patterns.iter().find_map(|pattern| pattern.captures(path)))

@@ -20,6 +20,9 @@ pub struct Definition {
     /// Whether a step made it. It then has `_input` only if that is among its columns.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub derived: bool,
+    /// Whether its source or step no longer makes it. It then has no rows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retired: bool,
     /// The chain's own name for the table.
     pub original: String,
     pub role: Role,
@@ -125,7 +128,7 @@ impl Definition {
         let mut new_names =
             names::assign(new.map(|(column, _)| &*column.original), &mut taken).into_iter();
 
-        let mut next = self.clone();
+        let mut next = Self { retired: false, ..self.clone() };
         let mut present = vec![false; self.columns.len()];
         let mut positions = Vec::with_capacity(columns.len());
         for (column, counterpart) in columns.iter().zip(counterparts) {

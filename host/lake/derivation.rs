@@ -25,6 +25,9 @@ pub struct Derivation {
     pub basis: Basis,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub outputs: BTreeMap<String, Made>,
+    /// The steps that come directly before it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub after: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Problem>,
 }
@@ -91,19 +94,39 @@ impl Snapshot {
 
     /// Of a table or a view.
     pub fn state(&self, name: &str) -> State {
-        let definition = self.tables.get(name).map(|table| &table.definition);
-        let (owner, derived) = definition.map_or((name, true), |own| (&own.source, own.derived));
-        let Some(step) = self.steps.get(owner).filter(|_| derived) else {
-            let retired = self.sources.get(owner).is_some_and(|source| source.retired);
-            return if retired { State::Retired } else { State::Current };
-        };
+        match self
+            .tables
+            .get(name)
+            .map(|table| &table.definition)
+            .filter(|_| self.view(name).is_none())
+        {
+            Some(table) if table.retired => State::Retired,
+            Some(table) if table.derived => self.step_state(&table.source),
+            Some(table) if self.sources.get(&table.source).is_some_and(|own| own.retired) => {
+                State::Retired
+            }
+            Some(_) => State::Current,
+            None => self.step_state(name),
+        }
+    }
+
+    /// A step is also stale if what it read, or a step before it read, has changed since.
+    pub fn step_state(&self, name: &str) -> State {
         let moved_on = |(table, &version): (&String, &u64)| {
             self.tables.get(table).is_none_or(|now| now.delta_version != version)
         };
-        match step.state {
-            State::Current if step.basis.reads.iter().any(moved_on) => State::Stale,
-            state => state,
+        let (mut seen, mut left) = (BTreeSet::new(), vec![name]);
+        while let Some(next) = left.pop() {
+            let Some(step) = self.steps.get(next).filter(|_| seen.insert(next)) else { continue };
+            match step.state {
+                State::Retired if next == name => return State::Retired,
+                State::Current if !step.basis.reads.iter().any(moved_on) => {
+                    left.extend(step.after.iter().map(String::as_str))
+                }
+                _ => return State::Stale,
+            }
         }
+        State::Current
     }
 }
 

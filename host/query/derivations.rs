@@ -20,7 +20,7 @@ pub fn table(at: &Snapshot) -> Result<MemTable> {
     let rows = RecordBatch::try_from_iter([
         ("name", text(&|name, _| Some(name.into()))),
         ("kind", text(&|_, step| Some(step.formula.kind.to_string()))),
-        ("state", text(&|_, step| Some(step.state.to_string()))),
+        ("state", text(&|name, _| Some(at.step_state(name).to_string()))),
         ("version", Arc::new(Int64Array::from_iter_values(versions))),
         ("sql", text(&|_, step| Some(step.formula.sql.clone()))),
         ("engine", text(&|_, step| Some(step.engine.clone()))),

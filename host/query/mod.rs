@@ -3,6 +3,7 @@
 mod derivations;
 mod fixed;
 mod in_turn;
+mod integers;
 mod outline;
 mod provider;
 mod units;
@@ -23,7 +24,7 @@ use datafusion::datasource::ViewTable;
 use datafusion::error::DataFusionError;
 use datafusion::execution::context::SQLOptions;
 use datafusion::execution::{SendableRecordBatchStream, SessionStateBuilder};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::StreamExt;
@@ -123,7 +124,8 @@ impl Query {
 fn context(config: SessionConfig) -> SessionContext {
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(in_turn::Rule));
-    let state = SessionStateBuilder::new().with_config(config).with_default_features();
+    let mut state = SessionStateBuilder::new().with_config(config).with_default_features();
+    state.expr_planners().get_or_insert_default().push(Arc::new(integers::Planner));
     SessionContext::new_with_state(state.with_physical_optimizer_rules(rules).build())
 }
 
@@ -138,7 +140,7 @@ async fn plan(
     let statement = state.sql_to_statement(sql, &state.config().options().sql_parser.dialect)?;
     for name in state.resolve_table_references(&statement)? {
         if let Some(view) = at.view(name.table()).filter(|_| begun.insert(name.table().into())) {
-            let plan = Box::pin(plan(context, at, view, begun)).await?;
+            let plan = with_distinct_names(Box::pin(plan(context, at, view, begun)).await?)?;
             context.register_table(name, Arc::new(ViewTable::new(plan, Some(view.into()))))?;
         }
     }
@@ -146,6 +148,18 @@ async fn plan(
     let options = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false);
     options.with_allow_statements(false).verify_plan(&plan)?;
     Ok(plan)
+}
+
+/// A view's columns have no other table's name to tell them apart.
+fn with_distinct_names(plan: LogicalPlan) -> Result<LogicalPlan, DataFusionError> {
+    let names = write::distinct_names(plan.schema().as_arrow());
+    if names.fields() == plan.schema().fields() {
+        return Ok(plan);
+    }
+    let columns = plan.schema().columns().into_iter().zip(names.fields());
+    let columns: Vec<Expr> =
+        columns.map(|(column, field)| Expr::Column(column).alias(field.name())).collect();
+    LogicalPlanBuilder::from(plan).project(columns)?.build()
 }
 
 impl Iterator for Query {

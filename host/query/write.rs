@@ -20,7 +20,7 @@ use crate::lake::files;
 use crate::table::names;
 
 /// A join can give two columns one name, and readers of objects and of Parquet keep only one.
-fn distinct_names(schema: &Schema) -> SchemaRef {
+pub(super) fn distinct_names(schema: &Schema) -> SchemaRef {
     let mut taken = HashSet::new();
     let fields = schema.fields().iter().map(|field| {
         let name = names::distinct(field.name().clone(), |name| taken.contains(name));

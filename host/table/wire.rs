@@ -87,7 +87,9 @@ fn shaped(
     if array.len() != expected {
         return Err(format!("should have {expected} values and has {}", array.len()));
     }
-    if constant {
+    if let Some(text) = array.as_string_opt::<i32>().filter(|text| constant && text.is_valid(0)) {
+        array = Arc::new(StringArray::new_repeated(text.value(0), rows));
+    } else if constant {
         let first = UInt32Array::from_value(0, rows);
         array = arrow::compute::take(&array, &first, None).map_err(|error| error.to_string())?;
     }

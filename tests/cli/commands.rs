@@ -21,12 +21,13 @@ fn transcript(ran: &Ran) -> String {
 #[test]
 fn the_example_gives_a_row_for_each_bird_by_the_suggested_query() {
     let site = Site::new();
-    let ran =
-        site.run(&["ingest", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/forceplate")]).exits(0);
+    let ran = site
+        .run(&["ingest", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/turkeys/data/forceplate")])
+        .exits(0);
     assert_snapshot!("ingest", transcript(&ran));
     assert_eq!(
-        site.sql(ran.out.split('"').nth(1).unwrap()).matches("Voltage.tdms,800,").count(),
-        6
+        site.sql(ran.out.split('"').nth(1).unwrap()).matches("Voltage.tdms,450,").count(),
+        60
     );
     assert_snapshot!("log", transcript(&site.run(&["log"]).exits(0)));
     assert_snapshot!(

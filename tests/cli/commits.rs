@@ -90,7 +90,7 @@ fn racing_writers_deliver_each_input_once() {
 
 #[test]
 fn a_writer_that_lost_a_race_redoes_what_changed_under_it() {
-    use fieldlake::engine::{Ingest, Progress, ingest};
+    use fieldlake::engine::{Ingest, Options, Progress, ingest};
 
     /// Once the run has read the old bytes, changes the file and has another writer commit it.
     struct Rival(Site, std::sync::Once);
@@ -106,7 +106,8 @@ fn a_writer_that_lost_a_race_redoes_what_changed_under_it() {
     let rival = std::sync::Arc::new(Rival(with_files(2), std::sync::Once::new()));
     let site = &rival.0;
     let (paths, cache) = (vec![site.path("data")], Some(Site::cache()));
-    let request = Ingest { paths, cache, threads: 1, progress: rival.clone(), ..Ingest::default() };
+    let options = Options { cache, threads: 1, progress: rival.clone(), ..Options::default() };
+    let request = Ingest { paths, options, ..Ingest::default() };
     assert!(ingest(&site.path("lake"), &request).unwrap().succeeded());
     assert_eq!(site.sql("SELECT v FROM tdms_g ORDER BY v"), "1 | 100");
     assert_eq!(site.inputs(), "000.tdms,delivered | 001.tdms,delivered");

@@ -89,7 +89,7 @@ fn new_bytes_of_the_same_size_and_modification_time_are_noticed() {
 
 #[test]
 fn a_file_that_changes_while_it_is_read_waits_for_the_next_run() {
-    use fieldlake::engine::{Fate, Ingest, Progress, ingest};
+    use fieldlake::engine::{Fate, Ingest, Options, Progress, ingest};
 
     /// Writes to the file whenever the run reports having read some of it.
     struct Meddler(std::path::PathBuf);
@@ -105,8 +105,7 @@ fn a_file_that_changes_while_it_is_read_waits_for_the_next_run() {
     let progress = std::sync::Arc::new(Meddler(site.path("data/a.tdms")));
     let request = Ingest {
         paths: vec![site.path("data")],
-        progress,
-        cache: Some(Site::cache()),
+        options: Options { progress, cache: Some(Site::cache()), ..Options::default() },
         ..Ingest::default()
     };
     let summary = ingest(&site.path("lake"), &request).unwrap();

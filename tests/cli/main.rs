@@ -5,9 +5,15 @@
 mod commands;
 mod commits;
 mod corpus;
+mod forest;
 mod inputs;
+mod mistakes;
+mod pipelines;
 mod readers;
 mod sandbox;
 mod site;
 mod sources;
+mod steps;
 mod tables;
+mod turkeys;
+mod xsens;

@@ -11,6 +11,8 @@ use tdms_writer::{Sample, Segment, Stamp};
 pub const PUPPET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/plugins/puppet.wasm");
 pub const DOUBLER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/plugins/doubler.wasm");
 
+pub const AVERAGER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/plugins/averager.wasm");
+
 /// Inputs go in `data/`, and the lake is `lake/`.
 pub struct Site {
     pub root: PathBuf,
@@ -62,9 +64,10 @@ impl Site {
         // Or each of the first tests would compile the plugins for itself.
         static COMPILED: Once = Once::new();
         COMPILED.call_once(|| {
-            ["tdms", PUPPET, DOUBLER]
-                .iter()
-                .for_each(|plugin| drop(site.run(&["plugin", "info", plugin]).exits(0)))
+            site.run(&["plugin", "list"]).exits(0);
+            for plugin in [PUPPET, DOUBLER, AVERAGER] {
+                site.run(&["plugin", "info", plugin]).exits(0);
+            }
         });
         site
     }
@@ -116,6 +119,43 @@ impl Site {
         self.run(&[&["ingest", "data"], options].concat())
     }
 
+    /// Writes `fieldlake.yaml`, for the files in `data/`, beside copies of the test plugins.
+    pub fn pipeline(&self, yaml: &str) {
+        fs::write(
+            self.path("fieldlake.yaml"),
+            format!("data: data\n{}", yaml.trim_start_matches('\n')),
+        )
+        .unwrap();
+        for plugin in [PUPPET, DOUBLER, AVERAGER].map(Path::new) {
+            fs::copy(plugin, self.root.join(plugin.file_name().unwrap())).unwrap();
+        }
+    }
+
+    /// Replaces the first occurrence of some text in `fieldlake.yaml`.
+    #[track_caller]
+    pub fn edit(&self, old: &str, new: &str) {
+        let text = fs::read_to_string(self.path("fieldlake.yaml")).unwrap();
+        assert!(text.contains(old), "no {old:?} in\n{text}");
+        fs::write(self.path("fieldlake.yaml"), text.replacen(old, new, 1)).unwrap();
+    }
+
+    /// Runs the pipeline, and gives each step that was not left unchanged, as `name:fate`.
+    #[track_caller]
+    pub fn steps(&self, code: i32) -> String {
+        let summary = self.run(&["run", "--json"]).exits(code).json();
+        let steps =
+            summary["steps"].as_array().unwrap().iter().filter(|step| step["fate"] != "unchanged");
+        steps
+            .map(|step| format!("{}:{}", step["name"], step["fate"]).replace('"', ""))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// Of a table or a view.
+    pub fn state(&self, table: &str) -> Value {
+        self.run(&["tables", table, "--json"]).exits(0).json()["state"].clone()
+    }
+
     /// Ingests the scripts as source `t`.
     pub fn puppet(&self, options: &[&str]) -> Ran {
         self.ingest(&[&["--chain", PUPPET, "--as", "t"], options].concat())
@@ -151,11 +191,15 @@ impl Site {
         data.map(|table| table["name"].as_str().unwrap().into()).collect()
     }
 
-    /// A table's columns after `_input`, as `name:type`.
+    /// A table's columns as `name:type`, without the `_input` of a source's.
     pub fn schema(&self, table: &str) -> String {
         let table = self.run(&["tables", table, "--json"]).exits(0).json();
         let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let columns = table["columns"].as_array().unwrap()[1..].iter();
+        let columns = table["columns"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .skip(usize::from(table["derived"] == false));
         columns
             .map(|column| format!("{}:{}", text(&column["name"]), text(&column["type"])))
             .collect::<Vec<_>>()

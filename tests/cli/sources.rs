@@ -27,7 +27,7 @@ fn data_goes_through_a_transform_and_side_tables_pass_it_by() {
     let steps = site.sql("SELECT DISTINCT step, plugin, version, replace(settings, '\"', '') FROM _steps ORDER BY step");
     assert_eq!(
         steps,
-        r#"1,tdms,1.0.0,"{max_skew:0.002,previews:true}" | 2,doubler,1.0.0,"{ceiling:null,factor:2.0}""#
+        r#"1,tdms,1.0.1,"{max_skew:0.002,previews:true}" | 2,doubler,1.0.0,"{ceiling:null,factor:2.0}""#
     );
     let digest = site.sql("SELECT DISTINCT sha256 FROM _steps WHERE step = 2");
     assert_eq!(
@@ -68,14 +68,19 @@ fn rows_that_a_new_chain_fails_on_stay_stale_until_it_is_mended() {
 }
 
 /// The built-in decoder, with another version in its descriptor.
-fn older_tdms(site: &Site) {
+pub fn older_tdms(site: &Site) {
     let mut bytes = fieldlake::registry::BUILTINS
         .iter()
         .find(|builtin| builtin.name == "tdms")
         .unwrap()
         .bytes
         .to_vec();
-    let version = fieldlake::registry::BUILTINS[0].version.as_bytes();
+    let version = fieldlake::registry::BUILTINS
+        .iter()
+        .find(|builtin| builtin.name == "tdms")
+        .unwrap()
+        .version
+        .as_bytes();
     let places =
         (0..bytes.len()).filter(|&at| bytes[at..].starts_with(version) && bytes[at - 1] != b'@');
     places.collect::<Vec<_>>().into_iter().for_each(|at| bytes[at] = b'0');
@@ -91,12 +96,12 @@ fn a_source_keeps_its_plugin_from_the_lake_and_an_upgrade_is_only_mentioned() {
     fs::remove_file(site.path("old.wasm")).unwrap();
     for (value, options) in [(2, &[][..]), (3, &["--chain", "tdms"])] {
         site.write(&format!("{value}.tdms"), recording(&[value]));
-        site.ingest(options).exits(0).says("keeps tdms 0.0.0; to upgrade it, name tdms@1.0.0");
+        site.ingest(options).exits(0).says("keeps tdms 0.0.1; to upgrade it, name tdms@1.0.1");
     }
-    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "0.0.0");
-    site.ingest(&["--chain", "tdms@1.0.0"]).exits(0).says("3 reprocessed");
+    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "0.0.1");
+    site.ingest(&["--chain", "tdms@1.0.1"]).exits(0).says("3 reprocessed");
     assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "1.0.0");
-    site.run(&["plugin", "list"]).exits(0).says("0.0.0");
+    site.run(&["plugin", "list"]).exits(0).says("0.0.1");
 }
 
 #[test]
@@ -134,7 +139,7 @@ fn mistakes_in_a_chain_or_a_setting_are_found_before_any_work() {
         (["--chain", "data/a.tdms"], "it is not WebAssembly"),
         (["--set", "tdms.preview=false"], "did you mean `previews`?"),
         (["--set", "tdms.max_skew=-1"], "tdms.max_skew: -1 is less than the minimum of 0"),
-        (["--set", "tdms.previews=no"], "is not of type \"boolean\""),
+        (["--set", "tdms.previews=no"], "expected true or false"),
         (["--set", "other.key=1"], "in no chain of this run"),
         (["--set", "tdms"], "expected PLUGIN.KEY=VALUE"),
     ] {

@@ -27,6 +27,8 @@ pub struct Admission {
     pub router: Router,
     /// The tables that rows are leaving.
     pub vacated: BTreeSet<Arc<str>>,
+    /// For each of those, the columns that some input still has.
+    held: HashMap<Arc<str>, HashSet<String>>,
     pub placements: HashMap<Arc<Shape>, Placement>,
     pub outputs: Vec<Output>,
     /// By the index of the outcome.
@@ -46,6 +48,7 @@ impl Admission {
         let mut admission = Self {
             router: Router::new(&head.snapshot),
             vacated: leaving.map(|output| output.table.clone()).collect(),
+            held: HashMap::new(),
             placements: HashMap::new(),
             outputs: Vec::new(),
             clashes: Vec::new(),
@@ -91,6 +94,7 @@ impl Admission {
                 }
             }
             let mut definition = head.snapshot.tables[&**table].definition.clone();
+            definition.retired = typed.is_empty() && rechained.contains(&**table);
             definition
                 .columns
                 .retain(|own| typed.contains_key(&own.name) || !rechained.contains(&**table));
@@ -100,6 +104,7 @@ impl Admission {
                 (own.column.kind, own.column.unit) = (Kind::UNKNOWN, None);
             }
             self.router.set(table, Some(definition));
+            self.held.insert(table.clone(), typed.into_keys().collect());
         }
         Ok(())
     }
@@ -120,6 +125,20 @@ impl Admission {
                     before.get(&*own.name).map_or(own.column.clone(), |&column| column.clone());
             }
         }
+    }
+
+    /// A changed table as it is to be recorded: without the columns that none of its inputs has.
+    pub fn settled(&self, table: &str) -> Definition {
+        let mut definition = self.router.changed[table].clone();
+        let Some(mut held) = self.held.get(table).cloned() else { return definition };
+        let placed = self.placements.values().filter(|placement| *placement.table == *table);
+        held.extend(
+            placed
+                .flat_map(|placement| &placement.positions)
+                .map(|&at| definition.columns[at].name.clone()),
+        );
+        definition.columns.retain(|own| held.is_empty() || held.contains(&own.name));
+        definition
     }
 
     /// Admits all of an input's tables, or none.
@@ -184,7 +203,7 @@ fn explain(table: &str, clash: &Clash) -> Problem {
     let problem =
         Problem::error(Problem::CLASH, format!("it is {here} here, and {there} in table {table}"));
     Problem { place: Some(format!("column {name:?}")), ..problem }
-        .hint("to keep such files apart, ingest them with another --as")
+        .hint("declare the column's type if the decoder has such a setting, or give such files a source of their own")
 }
 
 /// A warning about the columns that every input before this one had.

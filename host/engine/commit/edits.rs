@@ -57,7 +57,8 @@ impl<'a> Edits<'a> {
         files: &[Written],
     ) -> Result<()> {
         let none = HashSet::new();
-        for (table, definition) in &admission.router.changed {
+        for table in admission.router.changed.keys() {
+            let definition = &admission.settled(table);
             self.revise(
                 table,
                 definition,

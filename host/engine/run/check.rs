@@ -53,7 +53,7 @@ pub fn check(
     if !checker.mistakes.is_empty() {
         return Err(pipeline.text.refuse(checker.mistakes));
     }
-    roots::settle(&mut sources, head, request.accept_data)?;
+    roots::settle(&mut sources, head, request.other_data)?;
     Ok(Ready { sources, tasks })
 }
 

@@ -15,6 +15,7 @@ use crate::digest::Digest;
 use crate::engine::commit::Head;
 use crate::engine::recipe::keep_plugins;
 use crate::engine::{Options, StepFate, StepReport};
+use crate::lake::definition::Definition;
 use crate::lake::derivation::{Basis, Derivation, Kind, State};
 use crate::lake::ledger::{Change, Record, Removal};
 use crate::lake::upload::Uploads;
@@ -157,6 +158,19 @@ impl Deriver<'_> {
         let Task { name, formula, plugins, .. } = task;
         let is_view = formula.kind == Kind::View;
         let basis = if is_view { Basis::default() } else { query::basis(&draft.at, &formula.sql)? };
+        if let Some(table) =
+            basis.reads.keys().find(|&table| draft.at.tables[table].definition.retired)
+        {
+            let (owner, code) = (&draft.at.tables[table].definition.source, "retired-table");
+            let problem = Problem::error(
+                code,
+                format!("table `{table}` is retired: `{owner}` no longer makes it"),
+            );
+            return Err(problem.hint("`fieldlake tables` lists the current ones").into());
+        }
+        if is_view {
+            self.claim(name, name, &draft.at)?;
+        }
         let model = task.model().and_then(|model| draft.at.steps.get(model)?.model);
         report.why = reasons::for_step(draft.at.steps.get(name), formula, &basis, model);
         // A view is planned each time, since the columns that it reads may have gone.
@@ -205,7 +219,12 @@ impl Deriver<'_> {
             ..Change::default()
         };
         let gone = before.keys().filter(|table| !outputs.contains_key(*table));
-        draft.changes.tables.extend(gone.map(|table| (table.clone(), emptied(table))));
+        let retire = |table: &String| {
+            let definition =
+                Definition { retired: true, ..draft.at.tables[table].definition.clone() };
+            (table.clone(), Change { definition: Some(definition), ..emptied(table) })
+        };
+        draft.changes.tables.extend(gone.map(retire));
         for mut table in made.tables {
             report.tables.push(table.name.clone());
             let old = draft.at.tables.get(&table.name).map(|old| &old.definition);
@@ -239,6 +258,11 @@ impl Deriver<'_> {
             model: model.or(fitted.map(|(digest, _)| digest)),
             basis,
             outputs,
+            after: task
+                .needs()
+                .filter(|&need| self.ready.tasks.iter().any(|task| task.name == need))
+                .map(Into::into)
+                .collect(),
             warnings: report.problems.clone(),
         };
         draft.set(head, name, step);

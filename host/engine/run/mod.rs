@@ -35,13 +35,23 @@ pub struct Run {
     pub pipeline: PathBuf,
     /// In place of the pipeline's own data folder.
     pub data: Option<PathBuf>,
-    /// Whether to take in a data folder that holds none of a source's files.
-    pub accept_data: bool,
+    pub other_data: OtherData,
     /// Whether to refuse to run unless the lock pins every plugin.
     pub locked: bool,
     /// Whether to pin the newest plugins, and `.wasm` files as they are now.
     pub upgrade: bool,
     pub options: Options,
+}
+
+/// What to do with a data folder that a source does not know.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum OtherData {
+    #[default]
+    Refuse,
+    /// Its files join the source's earlier ones.
+    Accept,
+    /// It is the source's own folder in a new place, so its files replace those at their paths.
+    Moved,
 }
 
 fn assignments(ready: &Ready) -> Vec<Assignment<'_>> {
@@ -60,18 +70,24 @@ fn prepare(
     sandbox: &Arc<Sandbox>,
     (lake, head): (Option<&Lake>, &Head),
 ) -> Result<(Pins, Ready)> {
-    let mut pins =
-        pins::resolve(pipeline, request, &Plugins { sandbox, lake, head: &head.snapshot })?;
+    let pins = pins::resolve(pipeline, request, &Plugins { sandbox, lake, head: &head.snapshot })?;
     let ready = check::check(pipeline, request, &pins, head, folder)?;
-    for (recipe, _) in &ready.sources {
+    Ok((pins, ready))
+}
+
+/// A note for each source that has rows of inputs which its patterns do not match.
+fn left_out(ready: &Ready, head: &Head) -> impl Iterator<Item = String> {
+    ready.sources.iter().filter_map(|(recipe, _)| {
         let own =
             head.known.all().filter(|input| input.source == recipe.name && input.status.has_rows());
-        let left_out = own.filter(|input| recipe.captures(&input.path).is_none()).count();
-        pins.notes.extend((left_out > 0).then(|| {
-            format!("source `{}` keeps the rows of inputs that its pattern no longer matches ({left_out})", recipe.name)
-        }));
-    }
-    Ok((pins, ready))
+        let count = own.filter(|input| recipe.captures(&input.path).is_none()).count();
+        (count > 0).then(|| {
+            format!(
+                "source `{}` keeps the rows of inputs that its pattern no longer matches ({count})",
+                recipe.name
+            )
+        })
+    })
 }
 
 /// What [`run`] would do.
@@ -109,7 +125,7 @@ pub fn run(folder: &Path, request: &Run) -> Result<Summary> {
             (assignments(&ready), Intake::new("run", options, folder, lake, head, tally));
         while intake.round(&assignments)? {}
         let mut summary = intake.summary(&assignments);
-        summary.notes.extend(pins.notes);
+        summary.notes.extend(pins.notes.into_iter().chain(left_out(&ready, &intake.head)));
         let retired = reasons::retiring(&intake.head.snapshot, &pipeline, &ready.tasks);
         if options.interrupted() || (ready.tasks.is_empty() && retired.is_empty()) {
             return Ok(summary);
@@ -139,7 +155,9 @@ pub fn run(folder: &Path, request: &Run) -> Result<Summary> {
             .iter()
             .filter(|step| step.fate == StepFate::Ran && !step.tables.is_empty());
         if let Some(last) = ran.max_by_key(|step| step.kind == Kind::Model) {
-            summary.suggested_query = Some(format!("SELECT * FROM {}", last.tables[0]));
+            let overview = last.tables.iter().find(|table| table.ends_with("_summary"));
+            summary.suggested_query =
+                Some(format!("SELECT * FROM {}", overview.unwrap_or(&last.tables[0])));
         }
         Ok(summary)
     })

@@ -95,10 +95,8 @@ impl Makers<'_> {
                 // A source's tables are not known until it has run, but how their names start is.
                 let sources = self.names.iter().filter(|(_, more)| **more);
                 let respelled = |(name, _): (&String, _)| {
-                    Some(format!(
-                        "{name}_{}",
-                        table.splitn(name.split('_').count() + 1, '_').last()?
-                    ))
+                    let words = name.split('_').count();
+                    Some(format!("{name}_{}", table.splitn(words + 1, '_').nth(words)?))
                 };
                 let guesses = sources
                     .filter_map(respelled)

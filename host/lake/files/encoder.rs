@@ -84,6 +84,13 @@ fn runs(text: &StringArray) -> Option<ArrayRef> {
 }
 
 impl Encoded {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Numbers(bytes, _) => bytes.len(),
+            Self::General(chunk) => chunk.close().bytes_written as usize,
+        }
+    }
+
     pub fn append_to(self, row_group: &mut SerializedRowGroupWriter<Vec<u8>>) -> Result<()> {
         Ok(match self {
             Self::Numbers(bytes, closed) => row_group.append_column(&bytes, closed),

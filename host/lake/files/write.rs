@@ -13,7 +13,7 @@ use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::encoder::Encoder;
+use super::encoder::{Encoded, Encoder};
 use super::jobs::Jobs;
 use super::numbers::Numbers;
 use super::{DataFile, Stats, declare_plain_column_orders, properties};
@@ -147,6 +147,7 @@ impl Writer {
         (self.rows, self.memory) = (0, 0);
         let columns =
             Jobs::start(self.encoders.drain(..).map(|encoder| || encoder.close())).finish()?;
+        self.parquet.inner_mut().reserve(columns.iter().map(Encoded::size).sum());
         let mut row_group = self.parquet.next_row_group()?;
         columns.into_iter().try_for_each(|column| column.append_to(&mut row_group))?;
         row_group.close()?;

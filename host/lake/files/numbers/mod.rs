@@ -25,6 +25,8 @@ use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
+use zstd::bulk::Compressor;
+
 use super::{ZSTD_LEVEL, compression};
 use dictionary::Dictionary;
 use packing::Differences;
@@ -37,6 +39,11 @@ const TRIAL: usize = 1 << 15;
 /// The first values of a column of integers are sampled: if their steps vary by less than this,
 /// no dictionary would do much better than differences.
 const SMALL_STEPS: u64 = 1 << 12;
+
+/// So much of a page is compressed on trial. If that saves under a tenth, the page gets a level
+/// that only looks for long repeats.
+const SAMPLE_BYTES: usize = 16 << 10;
+const ZSTD_LEVEL_FOR_NOISE: i32 = -20;
 
 /// The values of the open page. All are held as 64 bits: integers widened, floats as they are.
 enum Values {
@@ -294,7 +301,9 @@ impl Numbers {
             self.pages.iter().map(CompressedPage::encoding).chain([Encoding::RLE]).collect();
         let metadata =
             ColumnChunkMetaData::builder(self.column.clone()).set_statistics(self.statistics());
-        let mut sink = TrackedWrite::new(Vec::new());
+        let mut sink = TrackedWrite::new(Vec::with_capacity(
+            self.pages.iter().map(|page| page.compressed_size() + 64).sum(),
+        ));
         let mut writer = SerializedPageWriter::new(&mut sink);
         let written = self
             .pages
@@ -344,10 +353,20 @@ fn widen<'a, T: Copy + Into<i64>>(
 
 fn compress(page: &[u8]) -> Result<Bytes> {
     thread_local! {
-        static ZSTD: RefCell<zstd::bulk::Compressor<'static>> = zstd::bulk::Compressor::new(ZSTD_LEVEL).expect("the level is valid").into();
+        static ZSTD: RefCell<Compressor<'static>> = RefCell::default();
     }
-    // Copied, since the compressor's buffer is as large as the page.
-    Ok(Bytes::copy_from_slice(&ZSTD.with_borrow_mut(|zstd| zstd.compress(page))?))
+    let at_level = |level, bytes| {
+        ZSTD.with_borrow_mut(|zstd| {
+            zstd.set_compression_level(level).and_then(|()| zstd.compress(bytes))
+        })
+    };
+    // Computed floats are noise but for their exponents, and are not worth the time.
+    let sample = (page.len() >= 16 * SAMPLE_BYTES).then(|| &page[page.len() / 2..][..SAMPLE_BYTES]);
+    let sampled = sample.map(|sample| at_level(ZSTD_LEVEL, sample)).transpose()?;
+    let noise = sampled.is_some_and(|sampled| 10 * sampled.len() > 9 * SAMPLE_BYTES);
+    let packed = at_level(if noise { ZSTD_LEVEL_FOR_NOISE } else { ZSTD_LEVEL }, page)?;
+    // The compressor's buffer is as large as the page.
+    Ok(if 2 * packed.len() > page.len() { packed.into() } else { Bytes::copy_from_slice(&packed) })
 }
 
 #[cfg(test)]
