@@ -70,3 +70,34 @@ impl From<Digest> for String {
         digest.to_string()
     }
 }
+
+/// A digest as people pass it on: perhaps after `sha256:`, in capitals, or only its start.
+#[derive(Clone, Debug)]
+pub struct Prefix(String);
+
+impl Prefix {
+    /// Fewer would be too easy to forge.
+    pub const LEAST_DIGITS: usize = 16;
+
+    pub fn starts(&self, digest: Digest) -> bool {
+        digest.to_string().starts_with(&self.0)
+    }
+}
+
+impl fmt::Display for Prefix {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Prefix {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.trim().to_ascii_lowercase().replace("sha256:", "");
+        let fits = (Self::LEAST_DIGITS..=64).contains(&digits.len())
+            && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        fits.then_some(Self(digits))
+            .ok_or(format!("expected {} to 64 hexadecimal digits", Self::LEAST_DIGITS))
+    }
+}

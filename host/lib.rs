@@ -30,4 +30,6 @@ pub mod pipeline;
 
 pub mod engine;
 
+pub mod audit;
+
 pub mod cli;

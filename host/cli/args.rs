@@ -7,7 +7,8 @@ use std::time::Duration;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::engine::{Options, Setting};
-use crate::lake::ledger::{OnChange, Version};
+use crate::lake::At;
+use crate::lake::ledger::OnChange;
 use crate::registry::Reference;
 use crate::sandbox::Limits;
 
@@ -15,7 +16,7 @@ use crate::sandbox::Limits;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 all well, warnings included; 1 an input or a step failed; 2 it could not run."
+    after_help = "Exit codes: 0 all well, warnings included; 1 an input, a step or a check failed; 2 it could not run."
 )]
 pub struct Args {
     #[command(flatten)]
@@ -79,9 +80,9 @@ pub enum Command {
     #[command(after_help = "Example:\n  fieldlake tables tdms_voltage")]
     Tables {
         name: Option<String>,
-        /// As of this version
-        #[arg(long, value_name = "VERSION")]
-        at: Option<Version>,
+        /// As of this version: a number, a tag or a digest
+        #[arg(long, value_name = "VERSION", default_value_t)]
+        at: At,
     },
     /// List the lake's versions, newest first
     #[command(after_help = "Example:\n  fieldlake log -n 5")]
@@ -90,6 +91,8 @@ pub enum Command {
         #[arg(long, short = 'n', value_name = "N")]
         limit: Option<usize>,
     },
+    #[command(flatten)]
+    Audit(super::audit::Command),
     /// Look at plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -225,9 +228,9 @@ fn seconds(text: &str) -> Result<f64, String> {
 #[derive(clap::Args)]
 pub struct SqlArgs {
     pub query: String,
-    /// As of this version
-    #[arg(long, value_name = "VERSION")]
-    pub at: Option<Version>,
+    /// As of this version: a number, a tag or a digest
+    #[arg(long, value_name = "VERSION", default_value_t)]
+    pub at: At,
     /// [default: by the extension of --output, else table]
     #[arg(long)]
     pub format: Option<Format>,

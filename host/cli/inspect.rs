@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::args::Common;
 use super::text::{self, number};
 use crate::lake::derivation::{Kind, State};
-use crate::lake::ledger::{Record, Version};
-use crate::lake::{Lake, Snapshot};
+use crate::lake::ledger::Record;
+use crate::lake::{At, Lake, Snapshot};
 use crate::problem::{choices, refusal};
 use crate::table::Column;
 
@@ -57,8 +57,8 @@ fn origin(at: &Snapshot, name: &str) -> String {
     }
 }
 
-pub fn tables(common: &Common, at: Option<Version>, out: &mut dyn Write) -> Result<()> {
-    let at = Lake::open(&common.lake)?.snapshot(at)?;
+pub fn tables(common: &Common, at: &At, out: &mut dyn Write) -> Result<()> {
+    let at = Lake::open(&common.lake)?.at(at)?;
     let mut names = at.names();
     names.sort_by_key(|name| name.starts_with('_'));
     if common.json {
@@ -88,8 +88,8 @@ pub fn tables(common: &Common, at: Option<Version>, out: &mut dyn Write) -> Resu
     )?)
 }
 
-pub fn table(common: &Common, name: &str, at: Option<Version>, out: &mut dyn Write) -> Result<()> {
-    let (at, name) = (Lake::open(&common.lake)?.snapshot(at)?, &*name.to_lowercase());
+pub fn table(common: &Common, name: &str, at: &At, out: &mut dyn Write) -> Result<()> {
+    let (at, name) = (Lake::open(&common.lake)?.at(at)?, &*name.to_lowercase());
     if !at.names().contains(&name) {
         return Err(refusal(format!("the lake has no table `{name}`"), choices(name, at.names())));
     }
@@ -118,7 +118,11 @@ pub fn table(common: &Common, name: &str, at: Option<Version>, out: &mut dyn Wri
 
 /// By how many rows each table but those of provenance grew.
 fn growth(record: &Record) -> BTreeMap<&str, i64> {
-    let data = record.tables.iter().filter(|(name, _)| !name.starts_with('_'));
+    let data = record
+        .tables
+        .iter()
+        .filter(|(name, _)| !name.starts_with('_'))
+        .filter(|(_, change)| !change.same_rows);
     data.map(|(name, change)| (name.as_str(), change.growth())).collect()
 }
 
@@ -128,10 +132,10 @@ pub fn log(common: &Common, limit: Option<usize>, out: &mut dyn Write) -> Result
     if common.json {
         let entries = history.map(|entry| {
             let (record, digest) = entry?;
-            let Record { version, time, command, engine, inputs, sources, steps, delta_versions, .. } = &record;
+            let Record { version, time, command, engine, inputs, sources, steps, tags, delta_versions, .. } = &record;
             Ok(json!({
                 "version": version, "digest": digest, "time": time, "command": command, "engine": engine, "inputs": inputs,
-                "sources": sources, "steps": steps, "row_changes": growth(&record), "delta_versions": delta_versions,
+                "sources": sources, "steps": steps, "tags": tags, "row_changes": growth(&record), "delta_versions": delta_versions,
             }))
         });
         return text::json(&entries.collect::<Result<Vec<_>>>()?, out);
@@ -150,9 +154,13 @@ pub fn log(common: &Common, limit: Option<usize>, out: &mut dyn Write) -> Result
             State::Current => format!("{} {name}", step.formula.kind),
             state => format!("{} {name} {state}", step.formula.kind),
         });
-        let done: Vec<String> = inputs.chain(steps).collect();
-        let done = if done.is_empty() { "no inputs".into() } else { done.join(", ") };
-        let mut lines = vec![format!("{}: {done}", record.command)];
+        let tags = record.tags.iter().map(|(name, version)| format!("version {version} as {name}"));
+        let done: Vec<String> = inputs.chain(steps).chain(tags).collect();
+        let mut lines = vec![
+            format!("{}: {}", record.command, done.join(", "))
+                .trim_end_matches([':', ' '])
+                .to_owned(),
+        ];
         for (name, source) in &record.sources {
             let steps = source.chain.iter().map(|step| {
                 let chosen = step

@@ -2,6 +2,7 @@
 //! output; progress and messages go to standard error.
 
 mod args;
+mod audit;
 mod init;
 mod inspect;
 mod plugin;
@@ -21,7 +22,7 @@ use crate::pipeline::Mistakes;
 use crate::problem::{Refusal, explain};
 use args::{Args, Command, PluginCommand};
 
-/// It ran, and an input or a step failed.
+/// It ran, and an input, a step or a check failed.
 const FAILED: u8 = 1;
 /// It could not run.
 const REFUSED: u8 = 2;
@@ -57,11 +58,12 @@ fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> 
     match command {
         Command::Run(args) => return run::run(&common, args, out).map(code),
         Command::Ingest(args) => return run::ingest(&common, args, out).map(code),
+        Command::Audit(command) => return audit::run(&common, command, out).map(code),
         Command::Init { data: Some(data), .. } => init::run(&common, &data, out),
         Command::Init { data: None, .. } => init::schema(&common, out),
         Command::Sql(args) => sql::run(&common, &args, out),
-        Command::Tables { name: None, at } => inspect::tables(&common, at, out),
-        Command::Tables { name: Some(name), at } => inspect::table(&common, &name, at, out),
+        Command::Tables { name: None, at } => inspect::tables(&common, &at, out),
+        Command::Tables { name: Some(name), at } => inspect::table(&common, &name, &at, out),
         Command::Log { limit } => inspect::log(&common, limit, out),
         Command::Plugin(PluginCommand::List) => plugin::list(&common, out),
         Command::Plugin(PluginCommand::Info { plugin }) => plugin::info(&common, &plugin, out),

@@ -19,7 +19,8 @@ pub struct Bar {
 }
 
 impl Bar {
-    pub fn new() -> Arc<Self> {
+    /// `unit` is what it counts.
+    pub fn new(unit: &'static str) -> Arc<Self> {
         let inputs = Arc::new([0, 0].map(AtomicU64::new));
         let shown = inputs.clone();
         let counts = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
@@ -27,7 +28,7 @@ impl Bar {
                 out,
                 "{}/{}",
                 number(shown[0].load(Relaxed)),
-                count(shown[1].load(Relaxed), "input")
+                count(shown[1].load(Relaxed), unit)
             )
             .ok();
         };
@@ -45,14 +46,14 @@ impl Bar {
         self.bar.finish_and_clear();
     }
 
-    pub fn interrupt_on_ctrl_c(&self) -> Result<Arc<AtomicBool>> {
+    pub fn interrupt_on_ctrl_c(&self, then: &'static str) -> Result<Arc<AtomicBool>> {
         let interrupt = Arc::new(AtomicBool::new(false));
         let (flag, bar) = (interrupt.clone(), self.bar.clone());
         ctrlc::set_handler(move || {
             if flag.swap(true, Relaxed) {
                 std::process::exit(super::FAILED.into());
             }
-            bar.suspend(|| tell("committing what is finished; press Ctrl-C again to stop at once"));
+            bar.suspend(|| tell(&format!("{then}; press Ctrl-C again to stop at once")));
         })?;
         Ok(interrupt)
     }

@@ -42,9 +42,9 @@ fn watched(
     out: &mut dyn Write,
     work: impl FnOnce(Options) -> Result<Summary>,
 ) -> Result<bool> {
-    let (started, bar) = (Instant::now(), Bar::new());
+    let (started, bar) = (Instant::now(), Bar::new("input"));
     let summary = work(Options {
-        interrupt: bar.interrupt_on_ctrl_c()?,
+        interrupt: bar.interrupt_on_ctrl_c("committing what is finished")?,
         progress: bar.clone(),
         ..args.options(common)
     });

@@ -31,7 +31,7 @@ pub fn run(common: &Common, args: &SqlArgs, out: &mut dyn Write) -> Result<()> {
         return Err(refusal("Parquet is not for a terminal", "name a file with --output"));
     }
     let lake = Lake::open(&common.lake)?;
-    let query = Query::start(&lake, &lake.snapshot(args.at)?, &args.query, common.threads())?;
+    let query = Query::start(&lake, &lake.with_rows_at(&args.at)?, &args.query, common.threads())?;
     let write = |out: &mut dyn Write| match format {
         Format::Table => table(query, screen, out),
         Format::Csv if screen => write::csv(query, &mut Guarded(out)),
@@ -46,7 +46,7 @@ pub fn run(common: &Common, args: &SqlArgs, out: &mut dyn Write) -> Result<()> {
 }
 
 /// A file is replaced only by a whole result.
-fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let cannot = || format!("cannot write {}", path.display());
     let path = &path.canonicalize().unwrap_or_else(|_| path.into());
     // A device or a pipe is written to, not replaced.

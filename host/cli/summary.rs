@@ -76,6 +76,7 @@ fn fate(summary: &Summary, fate: Fate, inputs: u64) -> String {
                 text::number(summary.rows_replacing)
             )
         }
+        Fate::Removed => format!("{number} kept out as removed"),
         Fate::Copy if inputs == 1 => "1 skipped as a copy".into(),
         Fate::Copy => format!("{number} skipped as copies"),
         Fate::Waiting if summary.interrupted => format!("{number} left for the next run"),

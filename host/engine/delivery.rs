@@ -24,6 +24,23 @@ pub fn before(table: &str, transform: &str) -> String {
     format!("{table} before {transform}").trim_start().into()
 }
 
+/// Puts a column for each capture first.
+pub fn add_captures(batch: &mut Batch, captures: &Captures) {
+    let rows = batch.rows;
+    // The braces keep it apart from a column of the same name in the file.
+    let captured = captures.iter().map(|(name, text)| BatchColumn {
+        column: Column {
+            original: format!("{{{name}}}"),
+            kind: Scalar::Text.into(),
+            unit: None,
+            axis: false,
+        },
+        values: Some(Arc::new(StringArray::new_repeated(text, rows))),
+        properties: Vec::new(),
+    });
+    batch.columns.splice(..0, captured);
+}
+
 /// Tells one input's tables apart, and numbers them as they come.
 #[derive(Default)]
 pub struct Shapes {
@@ -126,18 +143,7 @@ impl Delivery {
             self.digests.push(RowDigest::default());
         }
         let rows = batch.rows;
-        // The braces keep it apart from a column of the same name in the file.
-        let captured = self.captures.iter().map(|(name, text)| BatchColumn {
-            column: Column {
-                original: format!("{{{name}}}"),
-                kind: Scalar::Text.into(),
-                unit: None,
-                axis: false,
-            },
-            values: Some(Arc::new(StringArray::new_repeated(text, rows))),
-            properties: Vec::new(),
-        });
-        batch.columns.splice(..0, captured);
+        add_captures(&mut batch, &self.captures);
         let columns = &mut Arc::make_mut(&mut self.spool.lanes[lane].shape).columns;
         let mut arrays = batch.align(table, columns).map_err(Stop::Failed)?;
         self.digests[lane].update(rows, &arrays);

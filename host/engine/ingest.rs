@@ -14,7 +14,7 @@ use super::plan::Assignment;
 use super::recipe::newer_builtin;
 use super::tally::Tally;
 use super::{Options, Plugins, Summary};
-use crate::lake::Lake;
+
 use crate::lake::ledger::{OnChange, Pin, PinnedStep};
 use crate::problem::refusal;
 use crate::registry::Reference;
@@ -56,7 +56,7 @@ impl FromStr for Setting {
 /// An input that fails is no error here: the summary tells of it.
 pub fn ingest(folder: &Path, request: &Ingest) -> Result<Summary> {
     request.options.install(|sandbox| {
-        let lake = Lake::find(folder)?;
+        let lake = request.options.find_lake(folder)?;
         let (found, head) = rayon::join(
             || source::find(&request.paths, folder),
             || lake.as_ref().map(Head::load).transpose(),

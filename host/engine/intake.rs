@@ -68,7 +68,10 @@ impl<'a> Intake<'a> {
     }
 
     pub fn lake(&mut self) -> Result<Lake> {
-        let lake = self.lake.take().map_or_else(|| Lake::open_or_create(self.folder), Ok)?;
+        let lake = self.lake.take().map_or_else(
+            || Lake::open_or_create(self.folder).map(|lake| self.options.interpose(lake)),
+            Ok,
+        )?;
         Ok(self.lake.insert(lake).clone())
     }
 

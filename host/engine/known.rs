@@ -15,6 +15,8 @@ pub struct Known {
     by_path: HashMap<Arc<str>, Vec<InputId>>,
     /// The inputs that have rows, by [`likeness`].
     originals: HashMap<Digest, Vec<InputId>>,
+    /// By their bytes.
+    removed: HashMap<Digest, Vec<InputId>>,
     raw: HashMap<Digest, raw::Place>,
     sizes: HashSet<u64>,
 }
@@ -85,6 +87,15 @@ impl Known {
             .find(|row| *row.path != *path)
     }
 
+    /// The inputs with these bytes that were removed from a source.
+    pub fn removed<'a>(
+        &'a self,
+        source: &'a str,
+        sha256: Digest,
+    ) -> impl Iterator<Item = &'a Input> {
+        self.listed(self.removed.get(&sha256)).filter(move |row| *row.source == *source)
+    }
+
     /// Where the raw store already has these bytes.
     pub fn raw(&self, sha256: Digest) -> Option<&raw::Place> {
         self.raw.get(&sha256)
@@ -117,7 +128,12 @@ impl Known {
                 .or_default()
                 .push(row.id);
         }
-        self.raw.entry(row.sha256).or_insert_with(|| row.raw.clone());
+        if row.status == Status::Removed {
+            self.removed.entry(row.sha256).or_default().push(row.id);
+        }
+        if !row.raw.is_nowhere() {
+            self.raw.entry(row.sha256).or_insert_with(|| row.raw.clone());
+        }
         self.sizes.insert(row.stamp.size);
         self.rows.insert(row.id, Arc::new(row));
     }
@@ -126,6 +142,7 @@ impl Known {
         let Some(row) = self.rows.remove(&id) else { return };
         let lists = [
             self.by_path.get_mut(&row.path),
+            self.removed.get_mut(&row.sha256),
             self.originals.get_mut(&likeness(&row.source, &row.path, &row.captures, row.sha256)),
         ];
         lists.into_iter().flatten().for_each(|ids| ids.retain(|&other| other != id));

@@ -34,6 +34,8 @@ pub enum Finding {
     /// The bytes are those of this input, which was at this path or has moved to it.
     Known(InputId, Stamp),
     Copy(Arrival),
+    /// A copy of an input that was removed, or that input at a new path.
+    Removed(Arrival),
     Ran(Arrival, Run),
 }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::digest::Digest;
 use crate::lake::ledger::{Pin, PinnedStep, Source};
 use crate::lake::provenance::Captures;
-use crate::lake::{Blob, Lake};
+use crate::lake::{Blob, Lake, Snapshot};
 use crate::registry::Reference;
 use crate::sandbox::{Chain, Plugin, Step};
 use crate::source::pattern::Pattern;
@@ -74,8 +74,9 @@ pub fn newer_builtin(pin: &Pin) -> Option<&'static str> {
     (newest.parse::<semver::Version>().ok()? > pin.version).then_some(newest)
 }
 
-pub fn keep_plugins(lake: &Lake, steps: &[Step]) -> Result<()> {
-    steps.iter().try_for_each(|Step { plugin, .. }| {
-        lake.keep(Blob::Plugin, plugin.descriptor.sha256, &plugin.bytes)
-    })
+/// Stores those that no version refers to yet. A file that is there already may be about to be collected.
+pub fn keep_plugins(lake: &Lake, head: &Snapshot, steps: &[Step]) -> Result<()> {
+    let mut new =
+        steps.iter().map(|step| &step.plugin).filter(|plugin| !head.plugins.contains(&pin(plugin)));
+    new.try_for_each(|plugin| lake.keep(Blob::Plugin, plugin.descriptor.sha256, &plugin.bytes))
 }

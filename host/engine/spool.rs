@@ -120,6 +120,13 @@ impl Lane {
     /// Its files, which all get its final shape.
     pub fn finish(&mut self) -> Result<Vec<Written>> {
         self.close()?;
+        for later in 1..self.closed.len() {
+            if self.closed[later - 1].inputs.last() == self.closed[later].inputs.first() {
+                self.closed[later - 1..=later]
+                    .iter_mut()
+                    .for_each(|written| written.file.partial = true);
+            }
+        }
         Ok(self
             .closed
             .drain(..)

@@ -26,6 +26,8 @@ pub enum Fate {
     Unchanged,
     /// Another input has the same name and bytes.
     Copy,
+    /// `remove` retracted it, so it stays out.
+    Removed,
     /// It changed while it was read, and waits for the next run.
     Waiting,
     Failed,

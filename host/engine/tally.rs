@@ -90,6 +90,7 @@ impl Tally {
                     .entry((Some(assignment.recipe.name.clone()), file.path.clone()))
                     .or_insert_with(|| match assignment.unchanged(file, &head.known) {
                         Some(Input { status: Status::Copy, .. }) => Fate::Copy,
+                        Some(Input { status: Status::Removed, .. }) => Fate::Removed,
                         Some(_) => Fate::Unchanged,
                         None => Fate::Waiting,
                     });
@@ -104,11 +105,10 @@ impl Tally {
             Report { source: source.clone(), path, problems, stale }
         };
         let mut failed = Vec::new();
-        for input in head
-            .known
-            .all()
-            .filter(|input| !input.problems.is_empty() && input.status != Status::Replaced)
-        {
+        for input in head.known.all().filter(|input| {
+            !input.problems.is_empty()
+                && !matches!(input.status, Status::Replaced | Status::Removed)
+        }) {
             let Some(assignment) =
                 assignments.iter().find(|assignment| assignment.recipe.name == input.source)
             else {

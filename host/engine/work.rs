@@ -1,8 +1,7 @@
 //! Works through jobs on every thread: hashes each input, keeps it raw, and runs its chain.
 
 use std::collections::HashMap;
-use std::io;
-use std::ops::Range;
+
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -22,12 +21,12 @@ use crate::digest::Digest;
 use crate::lake::files::InputId;
 use crate::lake::provenance::{Input, Status};
 use crate::lake::raw::{Packer, Place};
-use crate::lake::store::Store;
+
 use crate::lake::upload::Uploads;
 use crate::lake::{Lake, Snapshot};
 use crate::problem::Problem;
 use crate::sandbox::{Content, Stop};
-use crate::source::{Changed, File, Steady, file_name};
+use crate::source::{self, Changed, File, Steady, file_name};
 
 /// The disk is asked for the start of a file so many jobs before its turn.
 const READ_AHEAD: usize = 32;
@@ -120,11 +119,12 @@ impl Worker<'_> {
         Ok(Receipt { outcomes, files: self.shelf.finish()? })
     }
 
-    fn hash(&self, input: &Steady, gauge: &Gauge) -> Result<Digest, Stop> {
-        input.sha256(|bytes| {
+    /// What to do as each piece of a large input is hashed.
+    fn hashing(&self, gauge: &Gauge) -> impl FnMut(u64) -> Result<(), Stop> {
+        |bytes| {
             gauge.hashed(bytes);
             if self.share.interrupt.load(Relaxed) { Err(Stop::Interrupted) } else { Ok(()) }
-        })
+        }
     }
 
     fn file(
@@ -140,7 +140,7 @@ impl Worker<'_> {
         // A file of a known size may well be known, and then needs no copy.
         let early =
             (bytes.small.is_none() && !self.share.known.has_size(open.stamp.size)).then(keep);
-        let sha256 = self.hash(&bytes, gauge)?;
+        let sha256 = bytes.sha256(self.hashing(gauge))?;
         open.check_unchanged().map_err(Stop::Unreadable)?;
         let (known, source, path) = (self.share.known, &*job.recipe.name, &*file.path);
         let (stamp, captures) = (open.stamp, job.captures());
@@ -151,6 +151,12 @@ impl Worker<'_> {
             .find(|input| input.sha256 == sha256 && input.status != Status::Copy)
         {
             return Ok(Finding::Known(same.id, stamp));
+        }
+        let arrival = |raw| Arrival { id: known.id(source, path, sha256), sha256, stamp, raw };
+        let copied_or_moved =
+            |input: &&Input| alike(input) || !job.recipe.locate(&input.path).exists();
+        if let Some(removed) = known.removed(source, sha256).find(copied_or_moved) {
+            return Ok(Finding::Removed(arrival(removed.raw.clone())));
         }
         let gone =
             self.share.vanished.get(&sha256).into_iter().flatten().filter_map(|&id| known.get(id));
@@ -163,7 +169,6 @@ impl Worker<'_> {
             None => Cause::Arrival,
         };
 
-        let arrival = |raw| Arrival { id: known.id(source, path, sha256), sha256, stamp, raw };
         let likeness = likeness(source, path, &captures, sha256);
         let earlier = self
             .decoded
@@ -198,15 +203,7 @@ impl Worker<'_> {
 
     fn rerun(&mut self, job: &Job, input: &Input, gauge: &Arc<Gauge>) -> Result<Finding, Stop> {
         let Input { id, sha256, stamp, raw, .. } = input.clone();
-        let stored =
-            Stored { store: self.share.lake.store.clone(), place: raw.clone(), size: stamp.size };
-        let bytes = Steady::new(Arc::new(stored)).map_err(Stop::Unreadable)?;
-        if self.hash(&bytes, gauge)? != sha256 {
-            return Err(Stop::Unreadable(io::Error::other(format!(
-                "its copy in the lake's {} is damaged",
-                raw.file
-            ))));
-        }
+        let bytes = source::stored(self.share.lake, input, self.hashing(gauge))?;
         let arrival = Arrival { id, sha256, stamp, raw };
         let run = self.decode(job, id, gauge.watch(bytes.content), Cause::Rerun)?;
         Ok(Finding::Ran(arrival, run))
@@ -229,26 +226,5 @@ impl Worker<'_> {
         let Stop::Failed(problem) = stop else { return Err(stop) };
         problems.push(*problem);
         Ok(Run { cause, problems, tables: None })
-    }
-}
-
-/// An input in the raw store.
-struct Stored {
-    store: Store,
-    place: Place,
-    size: u64,
-}
-
-impl Content for Stored {
-    fn size(&self) -> u64 {
-        self.size
-    }
-
-    fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
-        if range.is_empty() {
-            return Ok(Vec::new());
-        }
-        let within = self.place.offset + range.start..self.place.offset + range.end;
-        self.store.get_range(&self.place.file, within).map(Vec::from).map_err(io::Error::other)
     }
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
 use parquet::arrow::ArrowWriter;
-use serde_json::json;
 
 use super::ledger::Record;
 use super::store::Store;
-use super::{Snapshot, delta};
+use super::{Snapshot, Table, delta};
 
 const EVERY: u64 = 32;
 
@@ -54,28 +54,52 @@ fn schema() -> Schema {
     Schema::new(vec![group("protocol", protocol), group("metaData", metadata), group("add", add)])
 }
 
-/// Writes a checkpoint for each table that `record` brought to a round Delta version.
+/// The tables that `record` brought to a round Delta version, with the paths of their checkpoints.
+pub fn due<'a>(
+    head: &'a Snapshot,
+    record: &'a Record,
+) -> impl Iterator<Item = (&'a str, &'a Table, String)> {
+    let changed = record.tables.keys().filter_map(|name| Some((&**name, head.tables.get(name)?)));
+    let round = changed
+        .filter(|(_, table)| table.delta_version > 0 && table.delta_version.is_multiple_of(EVERY));
+    round.map(|(name, table)| {
+        (
+            name,
+            table,
+            delta::log_path(name, &format!("{:020}.checkpoint.parquet", table.delta_version)),
+        )
+    })
+}
+
+pub fn actions(name: &str, table: &Table, record: &Record) -> Result<RecordBatch> {
+    let mut actions = delta::describe(name, &table.definition).to_vec();
+    actions.extend(
+        table.files.iter().map(|file| delta::add(file, record.time.timestamp_millis(), true)),
+    );
+    let builder =
+        arrow::json::ReaderBuilder::new(Arc::new(schema())).with_batch_size(actions.len());
+    let mut decoder = builder.build_decoder()?;
+    decoder.serialize(&actions)?;
+    decoder.flush()?.context("a checkpoint has actions")
+}
+
+pub fn encode(actions: &RecordBatch) -> Result<Vec<u8>> {
+    let mut writer = ArrowWriter::try_new(Vec::new(), actions.schema(), None)?;
+    writer.write(actions)?;
+    Ok(writer.into_inner()?)
+}
+
+pub const POINTER: &str = "_last_checkpoint";
+
+/// The text of [`POINTER`].
+pub fn pointer(table: &Table) -> String {
+    format!(r#"{{"size":{},"version":{}}}"#, table.files.len() + 2, table.delta_version)
+}
+
 pub fn write_due(store: &Store, head: &Snapshot, record: &Record) -> Result<()> {
-    for (name, table) in head.tables.iter().filter(|(name, _)| record.tables.contains_key(*name)) {
-        let version = table.delta_version;
-        if version == 0 || !version.is_multiple_of(EVERY) {
-            continue;
-        }
-        let mut actions = delta::describe(name, &table.definition).to_vec();
-        actions.extend(
-            table.files.iter().map(|file| delta::add(file, record.time.timestamp_millis())),
-        );
-        let mut decoder = arrow::json::ReaderBuilder::new(Arc::new(schema())).build_decoder()?;
-        decoder.serialize(&actions)?;
-        let rows = decoder.flush()?.context("a checkpoint has actions")?;
-        let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), None)?;
-        writer.write(&rows)?;
-        store.put(
-            &delta::log_path(name, &format!("{version:020}.checkpoint.parquet")),
-            writer.into_inner()?,
-        )?;
-        let last = json!({"version": version, "size": actions.len()});
-        store.put(&delta::log_path(name, "_last_checkpoint"), last.to_string())?;
+    for (name, table, path) in due(head, record) {
+        store.put(&path, encode(&actions(name, table, record)?)?)?;
+        store.put(&delta::log_path(name, POINTER), pointer(table))?;
     }
     Ok(())
 }

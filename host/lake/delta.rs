@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Snapshot;
@@ -11,14 +11,37 @@ use super::definition::Definition;
 use super::files::DataFile;
 use super::ledger::{self, Change, Record};
 use super::store::Store;
+use crate::problem::refusal;
 use crate::table::{Kind, Scalar};
 
 pub fn log_path(table: &str, file: &str) -> String {
     format!("tables/{table}/_delta_log/{file}")
 }
 
-fn commit_path(table: &str, delta_version: u64) -> String {
+pub fn commit_path(table: &str, delta_version: u64) -> String {
     log_path(table, &format!("{delta_version:020}.json"))
+}
+
+/// With sorted keys, whichever features `serde_json` was built with.
+fn text(mut value: Value) -> String {
+    value.sort_all_objects();
+    value.to_string()
+}
+
+pub fn rebuild_hint(table: &str) -> String {
+    format!(
+        "move tables/{table}/_delta_log out of the lake, and the next run writes it again from the ledger"
+    )
+}
+
+/// A table whose log goes further than the ledger.
+pub fn run_ahead<'a>(store: &Store, head: &'a Snapshot) -> Result<Option<&'a str>> {
+    for (name, table) in &head.tables {
+        if store.exists(&commit_path(name, table.delta_version + 1))? {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
 }
 
 fn delta_type(kind: Kind) -> Value {
@@ -64,14 +87,14 @@ pub fn describe(table: &str, definition: &Definition) -> [Value; 2] {
         "id": definition.id,
         "name": table,
         "format": {"provider": "parquet", "options": {}},
-        "schemaString": json!({"type": "struct", "fields": fields}).to_string(),
+        "schemaString": text(json!({"type": "struct", "fields": fields})),
         "partitionColumns": [],
         "configuration": {"delta.enableExpiredLogCleanup": "false"},
     });
     [json!({"protocol": protocol}), json!({"metaData": metadata})]
 }
 
-pub fn add(file: &DataFile, millis: i64) -> Value {
+pub fn add(file: &DataFile, millis: i64, data_change: bool) -> Value {
     let stats = json!({
         "numRecords": file.rows,
         "minValues": file.stats.min,
@@ -83,12 +106,11 @@ pub fn add(file: &DataFile, millis: i64) -> Value {
         "partitionValues": {},
         "size": file.size,
         "modificationTime": millis,
-        "dataChange": true,
-        "stats": stats.to_string(),
+        "dataChange": data_change, "stats": text(stats),
     }})
 }
 
-fn commit(table: &str, change: &Change, record: &Record) -> String {
+pub fn commit(table: &str, change: &Change, record: &Record) -> String {
     let millis = record.time.timestamp_millis();
     let info = json!({"commitInfo": {
         "timestamp": millis,
@@ -99,15 +121,15 @@ fn commit(table: &str, change: &Change, record: &Record) -> String {
     }});
     let described = change.definition.iter().flat_map(|definition| describe(table, definition));
     let removed = change.remove.iter().map(|file| {
-        json!({"remove": {"path": file.name, "size": file.size, "deletionTimestamp": millis, "dataChange": true}})
+        json!({"remove": {"path": file.name, "size": file.size, "deletionTimestamp": millis, "dataChange": !change.same_rows}})
     });
-    let added = change.new_files().map(|file| add(file, millis));
+    let added = change.new_files().map(|file| add(file, millis, !change.same_rows));
     [info]
         .into_iter()
         .chain(described)
         .chain(removed)
         .chain(added)
-        .map(|action| format!("{action}\n"))
+        .map(|action| text(action) + "\n")
         .collect()
 }
 
@@ -119,7 +141,7 @@ pub fn publish(store: &Store, record: &Record) -> Result<()> {
     let ours = store.create_all(record.tables.iter().map(file).collect())?;
     if let Some((table, _)) = record.tables.keys().zip(ours).find(|(_, ours)| !ours) {
         let path = commit_path(table, record.delta_versions[table]);
-        bail!("another program wrote {path}; delete that table's _delta_log to have it rebuilt");
+        return Err(refusal(format!("another program wrote {path}"), rebuild_hint(table)));
     }
     Ok(())
 }

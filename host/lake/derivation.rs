@@ -65,7 +65,7 @@ pub enum State {
 /// What a query reads, through any views.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
-    /// Each table's Delta version.
+    /// For each table, the Delta version that last changed its rows.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub reads: BTreeMap<String, u64>,
     /// Each view's SQL.
@@ -110,10 +110,24 @@ impl Snapshot {
         }
     }
 
+    /// The steps that read these tables, or the tables of those that do.
+    pub fn readers(&self, mut tables: BTreeSet<String>) -> BTreeSet<String> {
+        let mut steps = BTreeSet::new();
+        while let Some((name, step)) = self.steps.iter().find(|(name, step)| {
+            !steps.contains(*name)
+                && (step.basis.reads.keys().any(|table| tables.contains(table))
+                    || (step.formula.kind == Kind::Prediction && !step.after.is_disjoint(&steps)))
+        }) {
+            tables.extend(step.outputs.keys().cloned());
+            steps.insert(name.clone());
+        }
+        steps
+    }
+
     /// A step is also stale if what it read, or a step before it read, has changed since.
     pub fn step_state(&self, name: &str) -> State {
         let moved_on = |(table, &version): (&String, &u64)| {
-            self.tables.get(table).is_none_or(|now| now.delta_version != version)
+            self.tables.get(table).is_none_or(|now| now.rows_version != version)
         };
         let (mut seen, mut left) = (BTreeSet::new(), vec![name]);
         while let Some(next) = left.pop() {

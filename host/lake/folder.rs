@@ -17,6 +17,11 @@ use object_store::path::Path;
 use object_store::*;
 use tempfile::TempPath;
 
+use super::store::Listed;
+
+/// Those that a lake has.
+pub const FOLDERS: [&str; 5] = ["ledger", "raw", "plugins", "models", "tables"];
+
 /// A direct write starts and ends at a multiple of this, in memory and in the file.
 const SECTOR: usize = 4096;
 
@@ -81,6 +86,29 @@ impl ObjectStore for Folder {
     async fn rename_opts(&self, from: &Path, to: &Path, how: RenameOptions) -> Result<()> {
         self.0.rename_opts(from, to, how).await
     }
+}
+
+pub fn is_draft(path: &str) -> bool {
+    path.rsplit_once('#').is_some_and(|(_, number)| number.parse::<u64>().is_ok())
+}
+
+/// The unfinished files in a lake, which listings leave out. A writer that is killed leaves them.
+pub fn drafts(root: &std::path::Path) -> Vec<Listed> {
+    let (mut drafts, mut left) = (Vec::new(), FOLDERS.map(String::from).to_vec());
+    while let Some(folder) = left.pop() {
+        for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
+            let path = format!("{folder}/{}", entry.file_name().to_string_lossy());
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                left.push(path);
+            } else if is_draft(&path)
+                && let Ok(metadata) = entry.metadata()
+                && let Ok(modified) = metadata.modified()
+            {
+                drafts.push(Listed { path, size: metadata.len(), modified });
+            }
+        }
+    }
+    drafts
 }
 
 async fn blocking<T: Send + 'static>(

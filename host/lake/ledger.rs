@@ -3,9 +3,10 @@
 //! Creating a record is the commit point. A record grows with the tables and files that changed,
 //! never with the number of inputs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,13 +15,17 @@ use super::definition::Definition;
 use super::derivation::Derivation;
 use super::files::DataFile;
 use super::store::Store;
+use super::{Blob, DAMAGE_HINT};
 use crate::digest::Digest;
 use crate::problem::refusal;
 
 /// The newest lake format that this build reads, and the one that it writes.
 pub const FORMAT: u32 = 1;
 
-const HINT: &str = "ledger/newest.json";
+/// This program, as records name it.
+pub const ENGINE: &str = concat!("fieldlake ", env!("CARGO_PKG_VERSION"));
+
+pub const HINT: &str = "ledger/newest.json";
 
 /// Counts from 1. Version 0 is the empty lake.
 pub type Version = u64;
@@ -48,6 +53,55 @@ pub struct Record {
     pub tables: BTreeMap<String, Change>,
     /// Every table's Delta version as of this version.
     pub delta_versions: BTreeMap<String, u64>,
+    /// New names of versions.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, Version>,
+    /// Given when earlier versions lose their tables' files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Kept>,
+    /// In a copy of a lake, the files that describe it, with their SHA-256. They take the place of any before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub documents: Option<BTreeMap<String, Digest>>,
+}
+
+impl Record {
+    /// Each with its table.
+    pub fn new_files(&self) -> impl Iterator<Item = (&str, &DataFile)> {
+        self.tables
+            .iter()
+            .flat_map(|(table, change)| change.new_files().map(move |file| (&**table, file)))
+    }
+
+    /// The plugins and models that it names, each after the source or step that uses it.
+    pub fn blobs(&self) -> impl Iterator<Item = (&str, Blob, Digest)> {
+        let sources = self.sources.iter().map(|(name, source)| (name, &source.chain));
+        let chains =
+            sources.chain(self.steps.iter().map(|(name, step)| (name, &step.formula.chain)));
+        let plugins = chains.flat_map(|(name, chain)| {
+            chain.iter().map(move |step| (&**name, Blob::Plugin, step.plugin.sha256))
+        });
+        plugins.chain(
+            self.steps.iter().filter_map(|(name, step)| Some((&**name, Blob::Model, step.model?))),
+        )
+    }
+}
+
+/// The versions whose tables the lake still has. It keeps all else of every version.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Kept {
+    /// This one and all later ones.
+    pub from: Version,
+    pub also: BTreeSet<Version>,
+}
+
+impl Kept {
+    pub fn has(&self, version: Version) -> bool {
+        self.has_any(&(version..=version))
+    }
+
+    pub fn has_any(&self, versions: &RangeInclusive<Version>) -> bool {
+        *versions.end() >= self.from || self.also.iter().any(|version| versions.contains(version))
+    }
 }
 
 /// What one version does to one table.
@@ -61,6 +115,9 @@ pub struct Change {
     /// These go after the table's other files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub add: Vec<DataFile>,
+    /// Whether the rows only move to other files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub same_rows: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -175,62 +232,80 @@ impl Source {
     }
 }
 
-fn path(version: Version) -> String {
+pub fn path(version: Version) -> String {
     format!("ledger/{version:020}.json")
 }
 
-pub(super) fn read(store: &Store, version: Version) -> Result<(Record, Digest)> {
+/// A record's last field is the SHA-256 of all its bytes before that field. So damage shows in the
+/// newest record too, and can be told from damage to the next record's link.
+fn seal(open: &[u8]) -> String {
+    format!(",\"seal\":\"{}\"}}\n", Digest::sha256(open))
+}
+
+pub fn is_sealed(bytes: &[u8]) -> bool {
+    let (open, end) = bytes.split_at(bytes.len().saturating_sub(seal(&[]).len()));
+    seal(open).as_bytes() == end
+}
+
+pub fn parse(bytes: &[u8], version: Version) -> Result<Record> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,
         #[serde(default)]
         engine: String,
     }
-    let path = path(version);
-    let bytes = store.get(&path)?.with_context(|| format!("the lake's {path} is missing"))?;
-    let damaged = || format!("the lake's {path} is damaged");
-    let Header { format, engine } = serde_json::from_slice(&bytes).with_context(damaged)?;
-    if format > FORMAT {
-        let message = format!(
-            "version {version} of the lake is in format {format}, and this fieldlake reads up to format {FORMAT}"
-        );
-        return Err(refusal(
-            message,
-            format!("upgrade fieldlake; that version was written by {engine}"),
-        ));
+    let record = serde_json::from_slice::<Record>(bytes).ok();
+    if let Some(record) = record.filter(|record| record.format <= FORMAT && is_sealed(bytes)) {
+        return Ok(record);
     }
-    Ok((serde_json::from_slice(&bytes).with_context(damaged)?, Digest::sha256(&bytes)))
+    Err(match serde_json::from_slice(bytes) {
+        Ok(Header { format, engine }) if format > FORMAT => refusal(
+            format!(
+                "version {version} of the lake is in format {format}, and this fieldlake reads up to format {FORMAT}"
+            ),
+            format!("upgrade fieldlake; that version was written by {engine}"),
+        ),
+        _ => refusal(format!("the lake's {} is damaged", path(version)), DAMAGE_HINT),
+    })
+}
+
+pub(crate) fn read(store: &Store, version: Version) -> Result<(Record, Digest)> {
+    let missing = || refusal(format!("the lake's {} is missing", path(version)), DAMAGE_HINT);
+    let bytes = store.get(&path(version))?.ok_or_else(missing)?;
+    Ok((parse(&bytes, version)?, Digest::sha256(&bytes)))
 }
 
 /// The commit point. Gives the record's digest, or `None` if another writer took its version.
 pub(super) fn append(store: &Store, record: &Record) -> Result<Option<Digest>> {
     let mut bytes = serde_json::to_vec(record)?;
-    bytes.push(b'\n');
+    bytes.pop();
+    bytes.extend(seal(&bytes).as_bytes());
     let digest = Digest::sha256(&bytes);
     let created = store.create_all(vec![(path(record.version), bytes.into())])?;
     Ok(created[0].then_some(digest))
 }
 
-/// A version that exists, usually the newest, so that opening a lake lists no folder.
+/// A version that exists, usually the newest, so that opening a lake lists no folder. It is written
+/// last, so that version's Delta commits exist too.
 #[derive(Serialize, Deserialize)]
-struct Hint {
-    version: Version,
-    sha256: Digest,
+pub struct Hint {
+    pub version: Version,
+    pub sha256: Digest,
 }
 
 pub(super) fn hint(store: &Store, version: Version, sha256: Digest) -> Result<()> {
     store.put(HINT, serde_json::to_vec(&Hint { version, sha256 })?)
 }
 
+/// Going by the folder alone.
+pub(crate) fn last_listed(store: &Store) -> Result<Version> {
+    let version = |name: &String| name.strip_suffix(".json")?.parse().ok();
+    Ok(store.list("ledger")?.iter().filter_map(version).max().unwrap_or(0))
+}
+
 pub(super) fn newest(store: &Store) -> Result<Version> {
     let hint = store.get(HINT)?.and_then(|bytes| serde_json::from_slice::<Hint>(&bytes).ok());
-    let mut newest = match hint {
-        Some(hint) => hint.version,
-        None => {
-            let version = |name: &String| name.strip_suffix(".json")?.parse().ok();
-            store.list("ledger")?.iter().filter_map(version).max().unwrap_or(0)
-        }
-    };
+    let mut newest = hint.map_or_else(|| last_listed(store), |hint| Ok(hint.version))?;
     while store.exists(&path(newest + 1))? {
         newest += 1;
     }

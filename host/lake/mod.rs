@@ -1,25 +1,32 @@
 //! The lake: raw inputs, plugins, Parquet files, and the ledger that says which of them make up
 //! each version. Nothing here knows how rows are made.
 
-mod checkpoint;
+mod at;
+pub(crate) mod checkpoint;
 pub mod definition;
-mod delta;
+pub(crate) mod delta;
 pub mod derivation;
 pub mod files;
 mod folder;
+pub mod inventory;
 pub mod ledger;
 pub mod ordered;
 pub mod provenance;
 pub mod raw;
 mod snapshot;
 pub mod store;
+pub mod upkeep;
 pub mod upload;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
+use object_store::ObjectStore;
 
+pub use at::At;
+pub(crate) use snapshot::SUMS;
 pub use snapshot::{Snapshot, Table};
 
 use crate::digest::Digest;
@@ -27,9 +34,15 @@ use crate::problem::refusal;
 use ledger::{Record, Version};
 use store::Store;
 
+pub(crate) const DAMAGE_HINT: &str = "`fieldlake verify` tells what that touches, and what to do";
+
+/// Wraps a lake's storage, as to count, throttle or fail its requests.
+pub type Interposer = Arc<dyn Fn(Arc<dyn ObjectStore>) -> Arc<dyn ObjectStore> + Send + Sync>;
+
 #[derive(Clone, Debug)]
 pub struct Lake {
     pub(crate) store: Store,
+    folder: PathBuf,
 }
 
 impl Lake {
@@ -44,7 +57,7 @@ impl Lake {
         if !folder.join("ledger").is_dir() {
             return Ok(None);
         }
-        Ok(Some(Self { store: Store::local(folder)? }))
+        Ok(Some(Self { store: Store::local(folder)?, folder: folder.into() }))
     }
 
     /// Writes nothing, so it needs no write access.
@@ -57,7 +70,12 @@ impl Lake {
     pub(crate) fn open_or_create(folder: &Path) -> Result<Self> {
         let store = Store::create_local(folder)
             .with_context(|| format!("could not make a lake at {}", folder.display()))?;
-        Ok(Self { store })
+        Ok(Self { store, folder: folder.into() })
+    }
+
+    #[must_use]
+    pub fn through(self, interposer: &Interposer) -> Self {
+        Self { store: Store(interposer(self.store.0)), ..self }
     }
 
     /// The lake as of a version; by default the newest.
@@ -87,22 +105,42 @@ impl Lake {
     }
 
     pub(crate) fn keep(&self, shelf: Blob, digest: Digest, bytes: &Bytes) -> Result<()> {
-        if !self.store.exists(&shelf.path(digest))? {
-            self.store.put(&shelf.path(digest), bytes.clone())?;
-        }
-        Ok(())
+        self.store.put(&shelf.path(digest), bytes.clone())
+    }
+
+    /// Before a commit: `gc` may have taken a slow writer's files.
+    pub(crate) fn check_present(&self, paths: Vec<String>) -> Result<()> {
+        let Some(path) = self.store.first_missing(paths)? else { return Ok(()) };
+        Err(refusal(
+            format!("the lake's {path} is gone, so nothing was committed"),
+            "if `gc` ran meanwhile, run this again; if not, `fieldlake verify`",
+        ))
     }
 
     /// The newest version, for a writer: any Delta commits that a crash left out are written first.
     pub(crate) fn head(&self) -> Result<Snapshot> {
         let head = self.snapshot(None)?;
         delta::catch_up(&self.store, &head)?;
+        // Another fieldlake writes its record first.
+        if let Some(table) = delta::run_ahead(&self.store, &head)?
+            && ledger::newest(&self.store)? == head.version
+        {
+            let message = format!(
+                "another program has written to table `{table}`; what it did is no part of the lake, and other readers now see it"
+            );
+            return Err(refusal(message, delta::rebuild_hint(table)));
+        }
         Ok(head)
     }
 
     /// Makes `record` the version after `head`, and moves `head` on to it. All that it refers to
     /// must be stored and synced. `false` if another writer took that version.
     pub(crate) fn commit(&self, head: &mut Snapshot, record: Record) -> Result<bool> {
+        let blobs = record.blobs().map(|(_, blob, digest)| blob.path(digest));
+        self.check_present(
+            record.new_files().map(|(table, file)| file.path(table)).chain(blobs).collect(),
+        )?;
+        provenance::make_copies(&self.store, &record)?;
         let Some(digest) = ledger::append(&self.store, &record)? else { return Ok(false) };
         head.apply(&record, digest);
         let derived = || {

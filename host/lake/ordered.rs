@@ -12,7 +12,7 @@ use arrow::compute::BatchCoalescer;
 use arrow::datatypes::{Int64Type, SchemaRef};
 
 use super::definition::INPUT;
-use super::files::{Batches, InputId, Reader};
+use super::files::{Batches, DataFile, InputId, Reader};
 use super::provenance::Input;
 use super::{Lake, Table};
 
@@ -30,10 +30,34 @@ pub fn ranks<'a>(inputs: impl Iterator<Item = &'a Input>) -> Ranks {
     inputs.into_iter().map(|input| input.id).zip(0..).collect()
 }
 
-/// Rows that lie together in one file.
-struct Stretch {
-    file: usize,
-    rows: Range<u64>,
+/// One input's rows that lie together in one file. In a derived table, the input is 0.
+#[derive(Clone)]
+pub struct Stretch {
+    pub input: InputId,
+    pub file: usize,
+    pub rows: Range<u64>,
+}
+
+/// Those of one of a table's files, in order.
+pub fn stretches(lake: &Lake, name: &str, table: &Table, file: usize) -> Result<Vec<Stretch>> {
+    if table.definition.derived {
+        return Ok(vec![Stretch { input: 0, file, rows: 0..table.files[file].rows }]);
+    }
+    let (mut stretches, mut row) = (Vec::<Stretch>::new(), 0);
+    for rows in Reader::open(&lake.store, name, &table.files[file])?.batches(Some(&[INPUT]))? {
+        let rows = rows?;
+        let inputs =
+            rows.columns().first().and_then(|inputs| inputs.as_primitive_opt::<Int64Type>());
+        for run in inputs.context("a file has no `_input`")?.values().chunk_by(i64::eq) {
+            let start = row;
+            row += run.len() as u64;
+            match stretches.last_mut() {
+                Some(last) if last.input == run[0] => last.rows.end = row,
+                _ => stretches.push(Stretch { input: run[0], file, rows: start..row }),
+            }
+        }
+    }
+    Ok(stretches)
 }
 
 /// A place in one file.
@@ -64,37 +88,36 @@ impl Ordered {
         schema: SchemaRef,
         ranks: &Ranks,
     ) -> Result<Self> {
-        let mut ranked = Vec::<(usize, Stretch)>::new();
-        for (index, file) in table.files.iter().enumerate() {
-            if table.definition.derived || schema.fields().is_empty() {
-                ranked.push((0, Stretch { file: index, rows: 0..file.rows }));
-                continue;
-            }
-            let mut row = 0;
-            for rows in Reader::open(&lake.store, name, file)?.batches(Some(&[INPUT]))? {
-                for run in rows?.column(0).as_primitive::<Int64Type>().values().chunk_by(i64::eq) {
-                    let rank = ranks.get(&run[0]).context("a row's input is not in `_inputs`")?;
-                    let start = row;
-                    row += run.len() as u64;
-                    match ranked.last_mut() {
-                        Some((same, last)) if same == rank && last.file == index => {
-                            last.rows.end = row
-                        }
-                        _ => ranked.push((*rank, Stretch { file: index, rows: start..row })),
-                    }
-                }
+        let mut all = Vec::new();
+        for (file, DataFile { rows, .. }) in table.files.iter().enumerate() {
+            match schema.fields().is_empty() {
+                true => all.push(Stretch { input: 0, file, rows: 0..*rows }),
+                false => all.extend(stretches(lake, name, &table, file)?),
             }
         }
-        ranked.sort_by_key(|(rank, _)| *rank);
-        Ok(Self {
-            lake: lake.clone(),
-            name: name.into(),
-            stretches: ranked.into_iter().rev().map(|(_, stretch)| stretch).collect(),
-            cursors: HashMap::new(),
-            ready: BatchCoalescer::new(schema.clone(), BATCH_ROWS),
-            table,
-            schema,
-        })
+        all.sort_by_key(|stretch| ranks.get(&stretch.input));
+        Ok(Self::over(lake, name, table, schema, all))
+    }
+
+    /// Gives only these rows, in this order.
+    pub fn over(
+        lake: &Lake,
+        name: &str,
+        table: Arc<Table>,
+        schema: SchemaRef,
+        mut stretches: Vec<Stretch>,
+    ) -> Self {
+        stretches.reverse();
+        let (cursors, ready) = (HashMap::new(), BatchCoalescer::new(schema.clone(), BATCH_ROWS));
+        Self { lake: lake.clone(), name: name.into(), table, schema, stretches, cursors, ready }
+    }
+
+    /// Some rows of one input, with no regard to the size of a batch.
+    pub fn next_part(&mut self) -> Result<Option<(InputId, RecordBatch)>> {
+        let Some(mut stretch) = self.stretches.pop() else { return Ok(None) };
+        let part = (stretch.input, self.read(&mut stretch)?);
+        self.stretches.extend((!stretch.rows.is_empty()).then_some(stretch));
+        Ok(Some(part))
     }
 
     fn open(&mut self, index: usize, row: u64) -> Result<Cursor> {
@@ -109,7 +132,7 @@ impl Ordered {
     }
 
     /// Up to a batch from the start of a stretch, which then starts after it.
-    fn read(&mut self, Stretch { file, rows }: &mut Stretch) -> Result<RecordBatch> {
+    fn read(&mut self, Stretch { file, rows, .. }: &mut Stretch) -> Result<RecordBatch> {
         let near = |cursor: &Cursor| (cursor.row..cursor.row + (1 << 20)).contains(&rows.start);
         let cursor = self.cursors.remove(file).filter(near);
         let mut cursor = cursor.map_or_else(|| self.open(*file, rows.start), Ok)?;
@@ -139,13 +162,11 @@ impl Ordered {
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         while !self.ready.has_completed_batch() {
-            let Some(mut stretch) = self.stretches.pop() else {
+            let Some((_, part)) = self.next_part()? else {
                 self.ready.finish_buffered_batch()?;
                 break;
             };
-            let part = self.read(&mut stretch)?;
             self.ready.push_batch(part)?;
-            self.stretches.extend((!stretch.rows.is_empty()).then_some(stretch));
         }
         Ok(self.ready.next_completed_batch())
     }

@@ -1,6 +1,7 @@
 //! The raw store: every input exactly as it came, by its SHA-256. Small ones share tar files,
 //! since a synced file of its own costs more than decoding one.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -23,10 +24,51 @@ pub struct Place {
 }
 
 impl Place {
+    /// Of an input whose bytes an export left out.
+    pub fn nowhere() -> Self {
+        Self { file: "".into(), offset: 0 }
+    }
+
+    pub fn is_nowhere(&self) -> bool {
+        self.file.is_empty()
+    }
+
     /// Of an input with a file to itself.
     pub fn alone(sha256: Digest) -> Self {
         Self { file: format!("raw/{sha256}").into(), offset: 0 }
     }
+}
+
+fn header(sha256: Digest, size: u64) -> tar::Header {
+    let mut header = tar::Header::new_ustar();
+    header.set_path(sha256.to_string()).expect("a digest is a short, plain name");
+    header.set_size(size);
+    header.set_mode(0o444);
+    header.set_cksum();
+    header
+}
+
+/// The offsets and digests of a tar file's intact inputs, up to any damaged header, and whether
+/// every byte of it is as it was written.
+pub fn unpack(tar: &[u8]) -> (HashSet<(u64, Digest)>, bool) {
+    let (mut intact, mut whole, mut offset) = (HashSet::new(), true, 0);
+    while tar[offset..] != ZEROS {
+        let member = || {
+            let found = tar::Header::from_byte_slice(tar.get(offset..offset + BLOCK as usize)?);
+            let (sha256, size) =
+                (str::from_utf8(&found.path_bytes()).ok()?.parse().ok()?, found.size().ok()?);
+            let padded = tar[offset + BLOCK as usize..]
+                .get(..size.checked_next_multiple_of(BLOCK)? as usize)?;
+            (header(sha256, size).as_bytes() == found.as_bytes())
+                .then(|| (sha256, padded.split_at(size as usize)))
+        };
+        let Some((sha256, (bytes, padding))) = member() else { return (intact, false) };
+        let good = Digest::sha256(bytes) == sha256;
+        intact.extend(good.then_some((offset as u64 + BLOCK, sha256)));
+        whole &= good && ZEROS.starts_with(padding);
+        offset += BLOCK as usize + bytes.len() + padding.len();
+    }
+    (intact, whole)
 }
 
 pub struct Packer {
@@ -46,12 +88,7 @@ impl Packer {
             (self.uploads.start(file.clone()), Place { file: file.into(), offset: 0 })
         });
         let size = bytes.len() as u64;
-        let mut header = tar::Header::new_ustar();
-        header.set_path(sha256.to_string())?;
-        header.set_size(size);
-        header.set_mode(0o444);
-        header.set_cksum();
-        upload.put(Bytes::copy_from_slice(header.as_bytes()))?;
+        upload.put(Bytes::copy_from_slice(header(sha256, size).as_bytes()))?;
         upload.put(bytes)?;
         upload.put(Bytes::from_static(&ZEROS[..(size.next_multiple_of(BLOCK) - size) as usize]))?;
         let place = Place { file: end.file.clone(), offset: end.offset + BLOCK };

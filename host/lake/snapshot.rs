@@ -11,11 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::definition::Definition;
 use super::derivation::Derivation;
 use super::files::DataFile;
-use super::ledger::{self, Change, Pin, Record, Source, Version};
+use super::ledger::{self, Change, Kept, Pin, Record, Source, Version};
 use super::store::Store;
 use crate::digest::Digest;
-
-const SAVE_EVERY: Version = 32;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -27,12 +25,16 @@ pub struct Snapshot {
     /// Every plugin that a source or a step has ever had.
     pub plugins: BTreeSet<Pin>,
     pub tables: BTreeMap<String, Table>,
+    pub tags: BTreeMap<String, Version>,
+    pub kept: Kept,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub definition: Definition,
     pub delta_version: u64,
+    /// The Delta version that last changed its rows or columns.
+    pub rows_version: u64,
     /// In the order of their rows.
     pub files: Vec<DataFile>,
 }
@@ -47,16 +49,20 @@ impl Table {
     }
 }
 
+pub const SUMS: &str = "ledger/sums";
+
 fn path(version: Version) -> String {
-    format!("ledger/sums/{version:020}")
+    format!("{SUMS}/{version:020}")
 }
 
 impl Snapshot {
+    pub(crate) const SAVE_EVERY: Version = 16;
+
     pub(super) fn load(store: &Store, version: Version) -> Result<Self> {
         // The record of `version` itself is always read, for its format and its link.
-        let mut saved = (1..=version.saturating_sub(1) / SAVE_EVERY).rev();
+        let mut saved = (1..=version.saturating_sub(1) / Self::SAVE_EVERY).rev();
         let mut snapshot =
-            saved.find_map(|nth| Self::saved(store, nth * SAVE_EVERY)).unwrap_or_default();
+            saved.find_map(|nth| Self::saved(store, nth * Self::SAVE_EVERY)).unwrap_or_default();
         for next in snapshot.version + 1..=version {
             let (record, digest) = ledger::read(store, next)?;
             ensure!(
@@ -69,14 +75,14 @@ impl Snapshot {
     }
 
     /// The file is JSON, after a line with the JSON's SHA-256.
-    fn saved(store: &Store, version: Version) -> Option<Self> {
+    pub(crate) fn saved(store: &Store, version: Version) -> Option<Self> {
         let bytes = store.get(&path(version)).ok()??;
         let (digest, json) = str::from_utf8(&bytes).ok()?.split_once('\n')?;
         (Digest::sha256(json) == digest.parse().ok()?).then(|| serde_json::from_str(json).ok())?
     }
 
-    pub(super) fn save_if_due(&self, store: &Store) -> Result<()> {
-        if !self.version.is_multiple_of(SAVE_EVERY) {
+    pub(crate) fn save_if_due(&self, store: &Store) -> Result<()> {
+        if !self.version.is_multiple_of(Self::SAVE_EVERY) {
             return Ok(());
         }
         let json = serde_json::to_string(self)?;
@@ -86,13 +92,18 @@ impl Snapshot {
     pub(crate) fn apply(&mut self, record: &Record, digest: Digest) {
         (self.version, self.digest) = (record.version, Some(digest));
         self.sources.extend(record.sources.clone());
+        self.tags.extend(record.tags.clone());
+        self.kept = record.kept.as_ref().unwrap_or(&self.kept).clone();
         self.steps.extend(record.steps.clone());
         let derived = record.steps.values().flat_map(|step| &step.formula.chain);
         let steps = record.sources.values().flat_map(|source| &source.chain).chain(derived);
         self.plugins.extend(steps.map(|step| step.plugin.clone()));
         for (name, change) in &record.tables {
-            let before = self.tables.remove(name).map(|table| (table.definition, table.files));
-            let (definition, mut files) = before.unwrap_or_default();
+            let before = self
+                .tables
+                .remove(name)
+                .map(|table| (table.definition, table.files, table.rows_version));
+            let (definition, mut files, rows_version) = before.unwrap_or_default();
             if !change.remove.is_empty() {
                 let successors: HashMap<_, _> =
                     change.remove.iter().map(|gone| (&gone.name, &gone.successor)).collect();
@@ -104,7 +115,9 @@ impl Snapshot {
             files.extend_from_slice(&change.add);
             let definition = change.definition.clone().unwrap_or(definition);
             let delta_version = record.delta_versions.get(name).copied().unwrap_or(0);
-            self.tables.insert(name.clone(), Table { definition, delta_version, files });
+            let rows_version = if change.same_rows { rows_version } else { delta_version };
+            self.tables
+                .insert(name.clone(), Table { definition, delta_version, rows_version, files });
         }
     }
 
@@ -121,13 +134,16 @@ impl Snapshot {
             previous: self.digest,
             id: uuid::Uuid::new_v4().to_string(),
             time: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3),
-            engine: concat!("fieldlake ", env!("CARGO_PKG_VERSION")).into(),
+            engine: ledger::ENGINE.into(),
             command: command.into(),
             inputs: BTreeMap::new(),
             sources: BTreeMap::new(),
             steps: BTreeMap::new(),
             tables,
             delta_versions,
+            tags: BTreeMap::new(),
+            kept: None,
+            documents: None,
         }
     }
 }

@@ -1,21 +1,27 @@
 //! The one seam between a lake and its storage, with blocking calls. A write that returns is synced.
 
+use std::io::Read;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 
 use object_store::path::Path;
-use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::{Error, GetResultPayload, ObjectStore, ObjectStoreExt, PutMode};
 
 use tokio::runtime::Runtime;
 
 use super::folder::Folder;
+use crate::digest::{Digest, Hasher};
 
 /// How many whole files may be on their way at once.
 pub(super) const FILES_IN_FLIGHT: usize = 16;
+
+/// Small enough to stay in the processor's cache.
+const PIECE_BYTES: usize = 256 << 10;
 
 /// Only drives requests; the waiting happens on its blocking threads.
 pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -31,6 +37,12 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 
 #[derive(Clone, Debug)]
 pub struct Store(pub Arc<dyn ObjectStore>);
+
+pub struct Listed {
+    pub path: String,
+    pub size: u64,
+    pub modified: SystemTime,
+}
 
 fn found<T>(result: Result<T, Error>, path: &str) -> Result<Option<T>> {
     match result {
@@ -73,6 +85,54 @@ impl Store {
         Ok(found(block_on(self.0.head(&path.into())), path)?.is_some())
     }
 
+    pub fn first_missing(&self, paths: Vec<String>) -> Result<Option<String>> {
+        let look = async |path: String| {
+            Ok(found(self.0.head(&Path::from(&*path)).await, &path)?.is_none().then_some(path))
+        };
+        let looks = futures::stream::iter(paths).map(look).buffered(FILES_IN_FLIGHT);
+        let missing: Result<Vec<_>> = block_on(looks.try_collect());
+        Ok(missing?.into_iter().flatten().next())
+    }
+
+    /// Gives a file to `each`, a piece at a time. Tells whether there is such a file.
+    pub fn scan(&self, path: &str, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<bool> {
+        let Some(got) = found(block_on(self.0.get(&path.into())), path)? else { return Ok(false) };
+        let unreadable = || format!("could not read {path} in the lake");
+        match got.payload {
+            GetResultPayload::File(mut file, _) => {
+                let mut piece = vec![0; (got.meta.size as usize).clamp(1, PIECE_BYTES)];
+                while let length @ 1.. = file.read(&mut piece).with_context(unreadable)? {
+                    each(&piece[..length])?;
+                }
+            }
+            GetResultPayload::Stream(mut pieces) => {
+                while let Some(piece) = block_on(pieces.next()) {
+                    each(&piece.with_context(unreadable)?)?;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn sha256(&self, path: &str) -> Result<Option<Digest>> {
+        let mut hasher = Hasher::default();
+        let exists = self.scan(path, |piece| {
+            hasher.update(piece);
+            Ok(())
+        })?;
+        Ok(exists.then(|| hasher.finish()))
+    }
+
+    /// At any depth.
+    pub fn list_all(&self, folder: &str) -> Result<Vec<Listed>> {
+        let listed = self.0.list(Some(&folder.into())).map_ok(|file| Listed {
+            path: file.location.into(),
+            size: file.size,
+            modified: file.last_modified.into(),
+        });
+        block_on(listed.try_collect()).context("could not list the lake")
+    }
+
     /// The names of the files directly in a folder.
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
         let listing = block_on(self.0.list_with_delimiter(Some(&folder.into())))?;
@@ -112,8 +172,15 @@ impl Store {
         block_on(self.0.copy(&from.into(), &to.into())).with_context(|| writing(to))
     }
 
+    pub fn delete(&self, path: &str) -> Result<()> {
+        match block_on(self.0.delete(&path.into())) {
+            Err(Error::NotFound { .. }) => Ok(()),
+            other => other.with_context(|| format!("could not delete {path} in the lake")),
+        }
+    }
+
     /// Deletes a file that no version refers to. If that fails, it only takes up room.
     pub fn discard(&self, path: &str) {
-        block_on(self.0.delete(&path.into())).ok();
+        self.delete(path).ok();
     }
 }

@@ -105,7 +105,7 @@ pub fn basis(at: &Snapshot, sql: &str) -> Result<Basis> {
             if let Some(view) = at.view(&name) {
                 left.extend(basis.views.insert(name, view.into()).is_none().then_some(view));
             } else if let Some(table) = at.tables.get(&name) {
-                basis.reads.insert(name, table.delta_version);
+                basis.reads.insert(name, table.rows_version);
             }
         }
     }

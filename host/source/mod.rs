@@ -4,6 +4,8 @@
 mod files;
 pub mod pattern;
 mod steady;
+mod stored;
 
 pub use files::{Changed, File, Found, Passed, Reason, file_name, find, find_matching, path_text};
 pub use steady::Steady;
+pub use stored::stored;

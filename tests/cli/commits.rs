@@ -127,7 +127,7 @@ fn a_record_holds_the_digest_of_the_one_before_and_nothing_about_single_inputs()
     );
 
     fs::write(record_path(&site, 1), [&first[..], b" "].concat()).unwrap();
-    site.run(&["tables"]).exits(2).says("version 2 does not follow");
+    site.run(&["tables"]).exits(2).says("00001.json is damaged");
 }
 
 #[test]

@@ -2,10 +2,14 @@
 //!
 //! Those marked ignored need more than cargo; `.ci/run` provides it and runs them.
 
+mod audit;
 mod commands;
 mod commits;
 mod corpus;
+mod deposit;
+mod faults;
 mod forest;
+mod histories;
 mod inputs;
 mod mistakes;
 mod pipelines;
@@ -16,4 +20,5 @@ mod sources;
 mod steps;
 mod tables;
 mod turkeys;
+mod upkeep;
 mod xsens;

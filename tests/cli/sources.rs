@@ -100,7 +100,7 @@ fn a_source_keeps_its_plugin_from_the_lake_and_an_upgrade_is_only_mentioned() {
     }
     assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "0.0.1");
     site.ingest(&["--chain", "tdms@1.0.1"]).exits(0).says("3 reprocessed");
-    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "1.0.0");
+    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "1.0.1");
     site.run(&["plugin", "list"]).exits(0).says("0.0.1");
 }
 

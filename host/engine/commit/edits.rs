@@ -16,6 +16,7 @@ use crate::lake::definition::Definition;
 use crate::lake::files::{DataFile, InputId, Reader};
 use crate::lake::ledger::{Change, Removal};
 use crate::lake::provenance::{self, Row};
+use crate::lake::upkeep::merge;
 use crate::lake::upload::Uploads;
 use crate::lake::{Lake, Snapshot};
 
@@ -112,7 +113,7 @@ impl<'a> Edits<'a> {
     }
 
     /// Takes the rows of `leaving` out of a table's files, and widens their columns to `definition`.
-    fn revise(
+    pub fn revise(
         &mut self,
         name: &str,
         definition: &Definition,
@@ -153,11 +154,21 @@ impl<'a> Edits<'a> {
         Ok(())
     }
 
-    pub fn changes(&mut self) -> BTreeMap<String, Change> {
+    /// Also merges the small files of the tables that change.
+    pub fn changes(&mut self) -> Result<BTreeMap<String, Change>> {
         self.changes.retain(|_, change| {
             change.definition.is_some() || !change.add.is_empty() || !change.remove.is_empty()
         });
-        std::mem::take(&mut self.changes)
+        for (name, change) in &mut self.changes {
+            let files = self.head.tables.get(name).into_iter().flat_map(|table| &table.files);
+            let untouched =
+                files.filter(|file| !change.remove.iter().any(|gone| gone.name == file.name));
+            let merged = merge::tidy(&self.uploads, name, untouched)?;
+            self.made
+                .extend(merged.iter().flat_map(|gone| &gone.successor).map(|file| file.path(name)));
+            change.remove.extend(merged);
+        }
+        Ok(std::mem::take(&mut self.changes))
     }
 
     /// Waits until the files made here are synced, and gives their paths.

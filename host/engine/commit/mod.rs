@@ -5,7 +5,7 @@ mod admit;
 mod edits;
 mod settle;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -19,7 +19,7 @@ use crate::lake::provenance::{Input, Output, Step};
 use crate::lake::{Lake, Snapshot};
 use crate::table::Role;
 use admit::Admission;
-use edits::Edits;
+pub use edits::Edits;
 use settle::Settlement;
 
 /// Files that were only touched are hashed again on each run, until a version records their new
@@ -93,12 +93,7 @@ pub fn commit(
         let mut committed = Committed { raced: basis.is_some(), ..draft.report(receipt) };
         let mut kept = HashSet::new();
         if let Some(record) = record {
-            kept.extend(
-                record
-                    .tables
-                    .iter()
-                    .flat_map(|(table, change)| change.new_files().map(|file| file.path(table))),
-            );
+            kept.extend(record.new_files().map(|(table, file)| file.path(table)));
             if !lake.commit(&mut head.snapshot, record)? {
                 new_files.iter().for_each(|path| lake.store.discard(path));
                 let overtaken = std::mem::replace(head, Head::load(lake)?);
@@ -199,9 +194,12 @@ impl Draft {
         edits.provenance(leaving, &self.admission.outputs)?;
         edits.data(&self.admission, &self.settlement, &receipt.files)?;
 
-        let mut record = head.snapshot.next_record("", edits.changes());
+        let raw: BTreeSet<&str> =
+            rows.iter().filter(|row| !row.raw.is_nowhere()).map(|row| &*row.raw.file).collect();
+        lake.check_present(raw.into_iter().map(Into::into).collect())?;
+        let mut record = head.snapshot.next_record("", edits.changes()?);
         for recipe in changed_recipes {
-            keep_plugins(lake, recipe.chain.steps())?;
+            keep_plugins(lake, &head.snapshot, recipe.chain.steps())?;
             record.sources.insert(recipe.name.to_string(), recipe.source.clone());
         }
         for fate in self.settlement.fates.iter().flatten() {

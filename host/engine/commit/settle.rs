@@ -103,6 +103,11 @@ impl Settlement {
                 self.arrive(case, arrival, Status::Copy, Vec::new())?;
                 Fate::Copy
             }
+            Finding::Removed(arrival) => {
+                self.known.removed(source, arrival.sha256).next()?;
+                self.arrive(case, arrival, Status::Removed, Vec::new())?;
+                Fate::Removed
+            }
             Finding::Ran(arrival, run) => self.ran(case, arrival, run, refusal)?,
         };
         self.mark_stale(case);
@@ -129,6 +134,7 @@ impl Settlement {
         self.take_over(case, id, row.status.has_rows());
         Some(match row.status {
             Status::Failed => Fate::Failed,
+            Status::Removed => Fate::Removed,
             _ if moved => Fate::Moved,
             _ => Fate::Unchanged,
         })
@@ -227,7 +233,10 @@ impl Settlement {
         let replaces = succeeded && case.recipe.source.on_change == OnChange::Replace;
         let mut replaced = false;
         for other in self.here(case) {
-            if other.id == id || (other.status.has_rows() && !replaces) {
+            if other.id == id
+                || other.status == Status::Removed
+                || (other.status.has_rows() && !replaces)
+            {
                 continue;
             }
             if other.status.has_rows() {

@@ -244,7 +244,7 @@ impl Deriver<'_> {
                 Change { definition, add: table.files, ..emptied(&table.name) },
             );
         }
-        keep_plugins(self.lake, plugins)?;
+        keep_plugins(self.lake, head, plugins)?;
         let fitted = fitted.map(|bytes| (Digest::sha256(&bytes), bytes.into()));
         fitted
             .iter()

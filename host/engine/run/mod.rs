@@ -1,7 +1,7 @@
 //! `run`: checks a pipeline, takes in its sources' files, and then derives its tables and models.
 
 mod check;
-mod compute;
+pub(super) mod compute;
 mod derive;
 mod forecast;
 mod order;
@@ -94,7 +94,7 @@ fn left_out(ready: &Ready, head: &Head) -> impl Iterator<Item = String> {
 pub fn forecast(folder: &Path, request: &Run) -> Result<Forecast> {
     let pipeline = Pipeline::read(&request.pipeline)?;
     request.options.install(|sandbox| {
-        let lake = Lake::find(folder)?;
+        let lake = request.options.find_lake(folder)?;
         let head = lake
             .as_ref()
             .map(|lake| Head::at(lake, lake.snapshot(None)?))
@@ -113,7 +113,7 @@ pub fn forecast(folder: &Path, request: &Run) -> Result<Forecast> {
 pub fn run(folder: &Path, request: &Run) -> Result<Summary> {
     let (pipeline, options) = (Pipeline::read(&request.pipeline)?, &request.options);
     options.install(|sandbox| {
-        let lake = Lake::find(folder)?;
+        let lake = request.options.find_lake(folder)?;
         let head = lake.as_ref().map(Head::load).transpose()?.unwrap_or_default();
         let (pins, mut ready) =
             prepare(&pipeline, request, folder, sandbox, (lake.as_ref(), &head))?;

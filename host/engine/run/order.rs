@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::lake::Snapshot;
 use crate::lake::derivation::{Formula, Kind};
-use crate::lake::provenance::{INPUTS, OUTPUTS, STEPS};
+use crate::lake::provenance;
 use crate::pipeline::{Mistake, Pipeline};
 use crate::problem::choices;
 use crate::query::{Outline, Position};
@@ -66,7 +66,7 @@ struct Makers<'a> {
 impl Makers<'_> {
     /// `None` for a table that the pipeline does not make. The error is a message and a hint.
     fn of(&self, table: &str) -> Result<Option<String>, (String, String)> {
-        if [INPUTS, STEPS, OUTPUTS].contains(&table) {
+        if provenance::is_table(table) {
             return Ok(None);
         }
         let stored = self.at.tables.get(table).map(|stored| &stored.definition);

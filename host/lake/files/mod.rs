@@ -64,11 +64,18 @@ pub struct DataFile {
     pub rows: u64,
     pub sha256: Digest,
     pub stats: Stats,
+    /// Whether one of its inputs has more rows in the file before or after it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 impl DataFile {
     pub fn path(&self, table: &str) -> String {
-        format!("tables/{table}/{}", self.name)
+        Self::path_of(table, &self.name)
+    }
+
+    pub fn path_of(table: &str, name: &str) -> String {
+        format!("tables/{table}/{name}")
     }
 
     /// Whether its bounds leave room for one of these inputs.
@@ -105,13 +112,14 @@ impl Reader {
         schema: SchemaRef,
         without: &HashSet<InputId>,
     ) -> Result<DataFile> {
+        self.check()?;
         let mut writer = Writer::new(uploads, table, schema)?;
         for rows in self.batches(None)? {
             let rows = rows?;
             let rows = arrow::compute::filter_record_batch(&rows, &kept(&rows, without))?;
             writer.write(Chunk::from(rows))?;
         }
-        writer.finish()
+        Ok(DataFile { partial: self.partial, ..writer.finish()? })
     }
 }
 

@@ -19,22 +19,36 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use super::DataFile;
+use crate::digest::Digest;
+use crate::lake::DAMAGE_HINT;
 use crate::lake::store::{Store, block_on};
+use crate::problem::refusal;
 
 const BATCH_ROWS: usize = 8192;
 
 pub struct Reader {
     file: StoredFile,
     footer: ArrowReaderMetadata,
+    sha256: Digest,
+    pub(super) partial: bool,
 }
 
 impl Reader {
     pub fn open(store: &Store, table: &str, file: &DataFile) -> Result<Self> {
+        let DataFile { sha256, partial, .. } = *file;
         let mut file =
             StoredFile { store: store.clone(), path: file.path(table).into(), size: file.size };
         let footer =
             block_on(ArrowReaderMetadata::load_async(&mut file, ArrowReaderOptions::new()));
-        Ok(Self { footer: footer.with_context(|| file.unreadable())?, file })
+        Ok(Self { footer: footer.with_context(|| file.unreadable())?, file, sha256, partial })
+    }
+
+    /// Before its rows are written again, which would give any damage a good digest.
+    pub fn check(&self) -> Result<()> {
+        if self.file.store.sha256(self.file.path.as_ref())? != Some(self.sha256) {
+            return Err(refusal(format!("the lake's {} is damaged", self.file.path), DAMAGE_HINT));
+        }
+        Ok(())
     }
 
     pub fn schema(&self) -> &SchemaRef {

@@ -181,6 +181,6 @@ impl Writer {
         let sha256 = self.hasher()?.finish();
         self.upload.finish()?;
         let stats = Stats::of(&self.schema, footer.row_groups());
-        Ok(DataFile { name: self.name, size, rows, sha256, stats })
+        Ok(DataFile { name: self.name, size, rows, sha256, stats, partial: false })
     }
 }

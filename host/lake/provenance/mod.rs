@@ -1,25 +1,57 @@
 //! The provenance tables, `_inputs`, `_steps` and `_outputs`: every fact about a single input.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod read;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
-use arrow::datatypes::Int64Type;
+use anyhow::Result;
+use arrow::array::{ArrayRef, Int64Array, StringArray};
+use bytes::Bytes;
+
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Definition, INPUT, TableColumn};
-use super::files::{Chunk, DataFile, InputId, Reader, Writer};
-use super::ledger::{PinnedStep, Version};
+use super::files::{Chunk, DataFile, InputId, Writer};
+use super::ledger::{PinnedStep, Record, Version};
+use super::store::Store;
 use super::upload::Uploads;
-use super::{Lake, Snapshot, raw};
+use super::{DAMAGE_HINT, raw};
 use crate::digest::Digest;
-use crate::problem::{Problem, Severity};
+use crate::problem::{Problem, Severity, refusal};
 use crate::table::{Column, Role, Scalar};
 
 pub const INPUTS: &str = "_inputs";
 pub const STEPS: &str = "_steps";
 pub const OUTPUTS: &str = "_outputs";
+
+pub fn is_table(name: &str) -> bool {
+    [INPUTS, STEPS, OUTPUTS].contains(&name)
+}
+
+/// Nothing could rebuild these tables, so each of their files has a second copy beside the ledger.
+pub fn copy_path(file: &str) -> String {
+    format!("ledger/provenance/{file}")
+}
+
+/// From either copy.
+pub(crate) fn intact(store: &Store, table: &str, name: &str, sha256: Digest) -> Result<Bytes> {
+    let path = DataFile::path_of(table, name);
+    for path in [&path, &copy_path(name)] {
+        if let Some(bytes) = store.get(path)?.filter(|bytes| Digest::sha256(bytes) == sha256) {
+            return Ok(bytes);
+        }
+    }
+    Err(refusal(format!("the lake's {path} and its copy are damaged or missing"), DAMAGE_HINT))
+}
+
+pub(super) fn make_copies(store: &Store, record: &Record) -> Result<()> {
+    let files = record.new_files().filter(|(table, _)| is_table(table));
+    let copies = files.map(|(table, file)| {
+        Ok((copy_path(&file.name), intact(store, table, &file.name, file.sha256)?))
+    });
+    store.create_all(copies.collect::<Result<_>>()?).map(drop)
+}
 
 /// Rows turned into columns at a time; a row of `_outputs` can be large.
 const CHUNK_ROWS: usize = 1024;
@@ -35,6 +67,14 @@ pub enum Status {
     Copy,
     /// Newer bytes at its path took over.
     Replaced,
+    /// `remove` retracted it, and it stays out.
+    Removed,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 impl Status {
@@ -142,7 +182,7 @@ impl Row for Input {
             ("sha256", text(rows, |row| row.sha256)),
             ("size", number(rows, |row| row.stamp.size as i64)),
             ("version", number(rows, |row| row.version as i64)),
-            ("status", text(rows, |row| json(&row.status).replace('"', ""))),
+            ("status", text(rows, |row| row.status)),
             ("problems", Arc::new(problems.collect::<StringArray>())),
             ("first_version", number(rows, |row| row.first_version as i64)),
             ("chain", text(rows, |row| row.chain)),
@@ -207,126 +247,4 @@ pub fn write<R: Row>(uploads: &Uploads, rows: &[R]) -> Result<Option<DataFile>> 
         writer.write(Chunk { rows: rows.len(), arrays })?;
     }
     writer.finish().map(Some)
-}
-
-/// Shares one allocation among equal texts.
-#[derive(Default)]
-struct Texts(HashSet<Arc<str>>);
-
-impl Texts {
-    fn share(&mut self, text: &str) -> Arc<str> {
-        if !self.0.contains(text) {
-            self.0.insert(text.into());
-        }
-        self.0.get(text).expect("it was just added").clone()
-    }
-}
-
-fn texts<'a, const N: usize>(
-    rows: &'a RecordBatch,
-    names: [&str; N],
-) -> Option<[&'a StringArray; N]> {
-    names
-        .iter()
-        .map(|name| rows.column_by_name(name)?.as_string_opt())
-        .collect::<Option<Vec<_>>>()?
-        .try_into()
-        .ok()
-}
-
-fn numbers<'a, const N: usize>(rows: &'a RecordBatch, names: [&str; N]) -> Option<[&'a [i64]; N]> {
-    let column = |name: &&str| {
-        Some(&rows.column_by_name(name)?.as_primitive_opt::<Int64Type>()?.values()[..])
-    };
-    names.iter().map(column).collect::<Option<Vec<_>>>()?.try_into().ok()
-}
-
-impl Lake {
-    fn read_provenance(
-        &self,
-        at: &Snapshot,
-        table: &str,
-        mut read: impl FnMut(&RecordBatch) -> Option<()>,
-    ) -> Result<()> {
-        for file in at.tables.get(table).into_iter().flat_map(|table| &table.files) {
-            for rows in Reader::open(&self.store, table, file)?.batches(None)? {
-                read(&rows?)
-                    .with_context(|| format!("the lake's {} is damaged", file.path(table)))?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn inputs(&self, at: &Snapshot) -> Result<Vec<Input>> {
-        let (mut inputs, mut shared) = (Vec::new(), Texts::default());
-        self.read_provenance(at, INPUTS, |rows| {
-            let [source, path, sha256, status, problems, chain, raw_file, captures] = texts(
-                rows,
-                ["source", "path", "sha256", "status", "problems", "chain", "raw_file", "captures"],
-            )?;
-            let [id, size, version, first_version, raw_offset, modified, changed] = numbers(
-                rows,
-                [
-                    INPUT,
-                    "size",
-                    "version",
-                    "first_version",
-                    "raw_offset",
-                    "modified_ns",
-                    "changed_ns",
-                ],
-            )?;
-            for row in 0..rows.num_rows() {
-                inputs.push(Input {
-                    id: id[row],
-                    source: shared.share(source.value(row)),
-                    path: path.value(row).into(),
-                    captures: serde_json::from_str(captures.value(row)).ok()?,
-                    sha256: sha256.value(row).parse().ok()?,
-                    stamp: Stamp {
-                        size: size[row] as u64,
-                        modified_ns: modified[row],
-                        changed_ns: changed[row],
-                    },
-                    status: serde_json::from_value(status.value(row).into()).ok()?,
-                    problems: if problems.is_null(row) {
-                        Vec::new()
-                    } else {
-                        serde_json::from_str(problems.value(row)).ok()?
-                    },
-                    version: version[row] as u64,
-                    first_version: first_version[row] as u64,
-                    chain: chain.value(row).parse().ok()?,
-                    raw: raw::Place {
-                        file: shared.share(raw_file.value(row)),
-                        offset: raw_offset[row] as u64,
-                    },
-                });
-            }
-            Some(())
-        })?;
-        Ok(inputs)
-    }
-
-    /// What each input that has rows put in each table.
-    pub fn outputs(&self, at: &Snapshot) -> Result<HashMap<InputId, Vec<Output>>> {
-        let (mut outputs, mut shared) = (HashMap::<_, Vec<_>>::new(), Texts::default());
-        self.read_provenance(at, OUTPUTS, |rows| {
-            let [table, original, digest, schema] =
-                texts(rows, ["table_name", "original", "digest", "schema"])?;
-            let [input, count] = numbers(rows, [INPUT, "row_count"])?;
-            for row in 0..rows.num_rows() {
-                outputs.entry(input[row]).or_default().push(Output {
-                    input: input[row],
-                    table: shared.share(table.value(row)),
-                    original: shared.share(original.value(row)),
-                    rows: count[row] as u64,
-                    digest: digest.value(row).parse().ok()?,
-                    schema: shared.share(schema.value(row)),
-                });
-            }
-            Some(())
-        })?;
-        Ok(outputs)
-    }
 }
