@@ -160,10 +160,10 @@ impl<'a> Copy<'a> {
         Ok(notes)
     }
 
-    fn raw(&self, packer: &mut Packer, input: &Input) -> Result<Result<Place, Problem>> {
+    fn raw(&self, packer: &mut Packer, input: &Input) -> Result<Result<Place, Box<Problem>>> {
         anyhow::ensure!(!self.options.interrupted(), "interrupted");
         let bytes = match source::stored(self.from, input, |_| Ok(())) {
-            Err(Stop::Unreadable(error)) => return Ok(Err(Problem::unreadable(&error))),
+            Err(Stop::Unreadable(error)) => return Ok(Err(Problem::unreadable(&error).into())),
             other => other?,
         };
         if let Some(small) = bytes.small {

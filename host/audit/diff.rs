@@ -203,20 +203,49 @@ pub fn show(lake: &Lake, at: &At) -> Result<Shown> {
     })
 }
 
+/// By table, the row digests of all that is in it. A table can be written again with the same rows.
+fn digests(lake: &Lake, at: &Snapshot) -> Result<HashMap<String, BTreeSet<(InputId, Digest)>>> {
+    let inputs = lake
+        .outputs(at)?
+        .into_values()
+        .flatten()
+        .map(|output| (output.table.to_string(), (output.input, output.digest)));
+    let steps = at
+        .steps
+        .values()
+        .flat_map(|step| &step.outputs)
+        .map(|(table, made)| (table.clone(), (0, made.digest)));
+    let mut digests = HashMap::<_, BTreeSet<_>>::new();
+    for (table, digest) in inputs.chain(steps) {
+        digests.entry(table).or_default().insert(digest);
+    }
+    Ok(digests)
+}
+
 pub fn diff(lake: &Lake, both: [&Snapshot; 2]) -> Result<Diff> {
-    let mut tables = BTreeMap::new();
+    let (mut tables, digests) =
+        (BTreeMap::new(), [digests(lake, both[0])?, digests(lake, both[1])?]);
     for name in
         both.iter().flat_map(|at| at.tables.keys()).filter(|name| !provenance::is_table(name))
     {
         let pair = both.map(|at| at.tables.get(name));
         let [before, after] = pair.map(|table| table.map(|table| table.rows_version));
-        if before != after {
+        if before != after
+            && (before.is_none() || after.is_none() || digests[0].get(name) != digests[1].get(name))
+        {
             let columns = pair.map(|table| {
                 let columns = table
                     .filter(|_| before.is_some() && after.is_some())
                     .into_iter()
                     .flat_map(|table| &table.definition.columns);
-                columns.map(|own| (own.name.clone(), own.column.describe())).collect()
+                columns
+                    .map(|own| {
+                        (
+                            format!("column {}", own.name),
+                            own.column.describe().replace(" with no unit", ""),
+                        )
+                    })
+                    .collect()
             });
             tables.insert(
                 name.clone(),

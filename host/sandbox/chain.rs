@@ -160,12 +160,21 @@ impl Chain {
     ) -> (S, Result<(), Stop>) {
         let mut next = Next::Sink(Box::new(sink));
         let mut result = Ok(());
-        for step in self.0.iter().rev() {
+        for (position, step) in self.0.iter().enumerate().rev() {
+            let own = &step.plugin.descriptor.name;
+            let label = match self.0[..position]
+                .iter()
+                .filter(|other| other.plugin.descriptor.name == *own)
+                .count()
+            {
+                0 => own.clone(),
+                earlier => format!("{own} {}", earlier + 1),
+            };
             let mut instance = step.plugin.instance(content.map_or(0, |content| content.size()));
             instance.0.data_mut().next = Some(next);
             let (step, input_name) = (step.clone(), name.into());
             let mut stage =
-                Stage { step, instance, transform: None, input_name, offered: Vec::new() };
+                Stage { step, label, instance, transform: None, input_name, offered: Vec::new() };
             result = result.and_then(|()| stage.start(content));
             next = Next::Stage(Box::new(stage));
         }
@@ -186,6 +195,8 @@ pub enum Next {
 
 pub struct Stage {
     step: Step,
+    /// Its plugin's name, with a number if an earlier step has that too.
+    label: String,
     instance: Instance,
     transform: Option<wit::transform::Transform>,
     input_name: String,
@@ -289,8 +300,8 @@ impl Next {
             return stage.next().push(heading, batch);
         }
         if stage.step.keep {
-            let plugin = stage.step.plugin.clone();
-            stage.next().sink().kept(&heading.name, &plugin.descriptor.name, batch.clone())?;
+            let label = stage.label.clone();
+            stage.next().sink().kept(&heading.name, &label, batch.clone())?;
         }
         let transform =
             stage.transform.as_ref().expect("only a started transform follows a running step");

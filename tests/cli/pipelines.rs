@@ -17,14 +17,6 @@ fn flock() -> Site {
     site
 }
 
-fn copy(site: &Site, from: &str, to: &str) {
-    for file in site.files(from) {
-        let target = site.path(to).join(file.strip_prefix(site.path(from)).unwrap());
-        fs::create_dir_all(target.parent().unwrap()).unwrap();
-        fs::copy(file, target).unwrap();
-    }
-}
-
 #[test]
 fn captures_are_text_columns_and_follow_moves_and_the_pattern() {
     let site = flock();
@@ -80,11 +72,11 @@ fn on_chooses_tables_and_keep_stores_them_apart_from_what_is_made_of_them() {
     chain:
       - use: puppet.wasm
       - {use: doubler.wasm, on: left_foot, keep: true}
-      - {use: doubler.wasm, with: {factor: 10}}",
+      - {use: doubler.wasm, with: {factor: 10}, keep: true}",
     );
     site.run(&["run"]).exits(0);
-    let all = "SELECT a.v, b.v, c.v FROM t_left_foot a, t_right b, t_left_foot_before_doubler c";
-    assert_eq!(site.sql(all), "20.0,10.0,1.0");
+    let all = "SELECT a.v, b.v, c.v, d.v FROM t_left_foot a, t_right b, t_left_foot_before_doubler c, t_left_foot_before_doubler_2 d";
+    assert_eq!(site.sql(all), "20.0,10.0,1.0,2.0");
     site.edit("left_foot", "left_fot");
     site.run(&["run"]).exits(0).says("1 reprocessed").says("did you mean `left_foot`?");
 }
@@ -108,7 +100,7 @@ fn other_data_is_refused_until_it_is_accepted_and_then_replaces_nothing() {
 #[test]
 fn a_data_folder_can_be_copied_or_moved_and_doubles_no_row() {
     let site = flock();
-    copy(&site, "data", "copy");
+    site.copy("data", "copy");
     fs::write(site.path("copy/007/v.tdms"), recording(&[2.0])).unwrap();
     site.run(&["run", "--data", "copy"]).exits(2).says("holds only 1 of those files");
     site.run(&["run", "--data", "copy", "--moved"]).exits(0).says("1 replaced").says("1 unchanged");
@@ -121,7 +113,7 @@ fn a_data_folder_can_be_copied_or_moved_and_doubles_no_row() {
 #[test]
 fn a_file_in_common_does_not_let_other_data_replace_rows() {
     let site = flock();
-    copy(&site, "data", "other");
+    site.copy("data", "other");
     fs::write(site.path("other/007/v.tdms"), recording(&[2.0])).unwrap();
     site.run(&["run", "--data", "other", "--accept-data"])
         .exits(0)

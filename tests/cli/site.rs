@@ -91,6 +91,15 @@ impl Site {
         fs::rename(self.path("data").join(from), self.path("data").join(to)).unwrap();
     }
 
+    /// A folder, with all in it.
+    pub fn copy(&self, from: &str, to: &str) {
+        for file in self.files(from) {
+            let target = self.path(to).join(file.strip_prefix(self.path(from)).unwrap());
+            fs::create_dir_all(target.parent().unwrap()).unwrap();
+            fs::copy(file, target).unwrap();
+        }
+    }
+
     pub fn delete(&self, path: &str) {
         fs::remove_file(self.path("data").join(path)).unwrap();
     }

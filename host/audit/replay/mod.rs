@@ -1,9 +1,11 @@
 //! `replay`: runs the pinned plugins on the raw inputs again, and then the SQL and model steps, and
 //! compares their rows both with the recorded digests and with the rows that are stored.
 
+mod cast;
 mod compare;
 mod gather;
 mod jobs;
+mod plan;
 mod rebuild;
 mod stored;
 
@@ -91,6 +93,8 @@ pub enum Cause {
     Replay,
     /// The same, under another SQL engine than the recorded one.
     Engine,
+    /// It reads a table whose stored rows are not the recorded ones.
+    Upstream,
     /// Neither gives the recorded digest.
     Record,
     /// The replay fits another model than the stored one.
@@ -134,7 +138,7 @@ enum Done {
 pub fn replay(lake: &Lake, request: &Replay) -> Result<Replayed> {
     let options = &request.options;
     options.install(|sandbox| {
-        let (stage, jobs) = jobs::plan(lake, request, sandbox)?;
+        let (stage, jobs) = plan::plan(lake, request, sandbox)?;
         options.progress.planned(jobs.len() as u64, jobs.iter().map(Job::size).sum());
         if let Some(folder) = &request.into {
             return rebuild::rebuild(&stage, &jobs, folder);
@@ -174,7 +178,25 @@ pub fn replay(lake: &Lake, request: &Replay) -> Result<Replayed> {
             || (),
             |(), (job, gathered)| examine(&stage, job, gathered, &stored),
         )?;
-        replayed.mismatches = found.into_iter().flatten().chain(stored.faults).collect();
+        let damaged = found
+            .iter()
+            .flatten()
+            .chain(&stored.faults)
+            .filter(|one| matches!(one.cause, Cause::StoredRows | Cause::Record));
+        let readers = stage.at.readers(damaged.filter_map(|one| one.table.clone()).collect());
+        for ((job, _), mismatches) in suspects.iter().zip(found) {
+            let follows =
+                matches!(&job.subject, Subject::Step { name, .. } if readers.contains(name));
+            replayed.mismatches.extend(mismatches.into_iter().map(
+                |mismatch| match mismatch.cause {
+                    Cause::Replay | Cause::Engine | Cause::Model if follows => {
+                        Mismatch { cause: Cause::Upstream, problem: None, ..mismatch }
+                    }
+                    _ => mismatch,
+                },
+            ));
+        }
+        replayed.mismatches.extend(stored.faults);
         if !request.with.is_empty() {
             replayed.affected_steps = stage
                 .at

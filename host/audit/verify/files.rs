@@ -47,8 +47,11 @@ pub fn check(
         raw.extend(files.map(|file| (file.path, (Vec::new(), file.size))));
     }
     let listed = inventory.items.iter().filter(|(_, item)| !item.is_dropped(&head.kept));
-    let listed =
-        listed.map(|(path, item)| (path.clone(), item.size.unwrap_or(0), Job::Listed(item)));
+    let blobs = [lake.store.list_all("plugins")?, lake.store.list_all("models")?];
+    let sizes: BTreeMap<_, _> =
+        blobs.iter().flatten().map(|file| (&file.path, file.size)).collect();
+    let size = |path, item: &Item| item.size.or(sizes.get(path).copied()).unwrap_or(0);
+    let listed = listed.map(|(path, item)| (path.clone(), size(path, item), Job::Listed(item)));
     let mut jobs: Vec<_> = raw
         .into_iter()
         .map(|(path, (within, size))| (path, size, Job::Raw(within)))

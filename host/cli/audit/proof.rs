@@ -72,13 +72,21 @@ fn subject(mismatch: &Mismatch) -> String {
     let parts = [
         Some(mismatch.step.clone()),
         input.map(|input| format!("input {input}")),
-        mismatch.table.as_ref().map(|table| format!("table {table}")),
+        mismatch
+            .table
+            .as_ref()
+            .map(|table| format!("table {table}"))
+            .filter(|table| *table != mismatch.step),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 fn change(ColumnChange { values, largest, kinds }: &ColumnChange) -> String {
-    let largest = largest.map(|largest| format!(", by up to {largest:.3e}")).unwrap_or_default();
+    let largest = largest
+        .map(|largest| {
+            format!(", by up to {:?}", format!("{largest:.3e}").parse().unwrap_or(largest))
+        })
+        .unwrap_or_default();
     let values = format!(
         "{} {}{largest}",
         count(*values, "value"),
@@ -135,6 +143,7 @@ pub fn replayed(page: &mut Page, replayed: &Replayed, into: Option<&Path>) {
             Cause::StoredRows => "the stored rows are not the recorded ones",
             Cause::Replay => "the replay gives other rows than were recorded",
             Cause::Engine => "the stored rows are intact, and this SQL engine gives others",
+            Cause::Upstream => "it reads rows that are not the recorded ones, and so gives others",
             Cause::Record => "neither the replayed nor the stored rows have the recorded digest",
             Cause::Model => "the replay fits another model than the stored one",
             Cause::Failed | Cause::Mended => "it cannot be replayed",
