@@ -19,8 +19,8 @@ use crate::lake::files::InputId;
 use crate::lake::provenance::Input;
 use crate::problem::Problem;
 
-/// A run plans anew when the lake changes under it. After this many rounds that settle no input,
-/// it leaves the rest to the next run.
+/// A run plans anew when the lake changes under it. After this many rounds in which neither it nor
+/// another writer gets any further with its inputs, it leaves the rest to the next run.
 const MAX_IDLE_ROUNDS: usize = 16;
 
 pub struct Intake<'a> {
@@ -35,6 +35,8 @@ pub struct Intake<'a> {
     /// Whether another round of planning might find work.
     again: bool,
     idle_rounds: usize,
+    /// The fewest jobs that a round has had.
+    fewest: usize,
 }
 
 /// A job that this run has done: by source and path, and for a rerun by input too.
@@ -64,6 +66,7 @@ impl<'a> Intake<'a> {
             tried: HashSet::new(),
             again: true,
             idle_rounds: 0,
+            fewest: usize::MAX,
         }
     }
 
@@ -87,12 +90,15 @@ impl<'a> Intake<'a> {
         let settled = self.tally.settled();
         let known = self.head.known.clone();
         let reruns = plan::reruns(assignments, &known);
+        let mut jobs = reruns.len();
         if !reruns.is_empty() {
             self.carry_out(assignments, reruns)?;
         }
         let arrivals = plan::arrivals(assignments, &self.head.known);
+        jobs += arrivals.len();
         self.carry_out(assignments, arrivals)?;
-        self.idle_rounds += usize::from(self.tally.settled() == settled);
+        self.idle_rounds += usize::from(self.tally.settled() == settled && jobs >= self.fewest);
+        self.fewest = self.fewest.min(jobs);
         Ok(self.again && !self.options.interrupted() && self.idle_rounds < MAX_IDLE_ROUNDS)
     }
 

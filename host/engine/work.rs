@@ -1,7 +1,8 @@
 //! Works through jobs on every thread: hashes each input, keeps it raw, and runs its chain.
 
 use std::collections::HashMap;
-
+use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -17,7 +18,7 @@ use super::progress::{Gauge, Progress};
 use super::receipt::{Arrival, Cause, Finding, Outcome, Receipt, Run};
 use super::routing::Router;
 use super::spool::Destination;
-use crate::digest::Digest;
+use crate::digest::{Digest, Hasher};
 use crate::lake::files::InputId;
 use crate::lake::provenance::{Input, Status};
 use crate::lake::raw::{Packer, Place};
@@ -73,6 +74,22 @@ pub fn work(share: &Share, jobs: &[Job], first: usize) -> Result<(Receipt, usize
     }
     whole.outcomes.sort_by_key(|outcome| outcome.job);
     Ok((whole, next.into_inner()))
+}
+
+/// Whether the file at a path has an input's bytes.
+fn lies_at(input: &Input, path: &Path) -> bool {
+    let digest = || {
+        let (mut file, mut hasher) =
+            (BufReader::new(std::fs::File::open(path).ok()?), Hasher::default());
+        while let piece @ [_, ..] = file.fill_buf().ok()? {
+            let length = piece.len();
+            hasher.update(piece);
+            file.consume(length);
+        }
+        Some(hasher.finish())
+    };
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() == input.stamp.size)
+        && digest() == Some(input.sha256)
 }
 
 struct Worker<'a> {
@@ -153,8 +170,11 @@ impl Worker<'_> {
             return Ok(Finding::Known(same.id, stamp));
         }
         let arrival = |raw| Arrival { id: known.id(source, path, sha256), sha256, stamp, raw };
-        let copied_or_moved =
-            |input: &&Input| alike(input) || !job.recipe.locate(&input.path).exists();
+        let original =
+            known.original(source, path, &captures, sha256).map(|original| original.raw.clone());
+        let copied_or_moved = |input: &&Input| {
+            alike(input) || (original.is_none() && !lies_at(input, &job.recipe.locate(&input.path)))
+        };
         if let Some(removed) = known.removed(source, sha256).find(copied_or_moved) {
             return Ok(Finding::Removed(arrival(removed.raw.clone())));
         }
@@ -177,8 +197,6 @@ impl Worker<'_> {
             .get(&likeness)
             .filter(|(job, _)| *job < index)
             .cloned();
-        let original =
-            known.original(source, path, &captures, sha256).map(|original| original.raw.clone());
         if let Some(raw) =
             original.or(earlier.map(|(_, raw)| raw)).filter(|_| cause == Cause::Arrival)
         {

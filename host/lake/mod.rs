@@ -10,6 +10,7 @@ pub mod files;
 mod folder;
 pub mod inventory;
 pub mod ledger;
+mod lock;
 pub mod ordered;
 pub mod provenance;
 pub mod raw;
@@ -32,6 +33,7 @@ pub use snapshot::{Snapshot, Table};
 use crate::digest::Digest;
 use crate::problem::refusal;
 use ledger::{Record, Version};
+use lock::Lock;
 use store::Store;
 
 pub(crate) const DAMAGE_HINT: &str = "`fieldlake verify` tells what that touches, and what to do";
@@ -109,7 +111,7 @@ impl Lake {
     }
 
     /// Before a commit: `gc` may have taken a slow writer's files.
-    pub(crate) fn check_present(&self, paths: Vec<String>) -> Result<()> {
+    fn check_present(&self, paths: Vec<String>) -> Result<()> {
         let Some(path) = self.store.first_missing(paths)? else { return Ok(()) };
         Err(refusal(
             format!("the lake's {path} is gone, so nothing was committed"),
@@ -136,10 +138,20 @@ impl Lake {
     /// Makes `record` the version after `head`, and moves `head` on to it. All that it refers to
     /// must be stored and synced. `false` if another writer took that version.
     pub(crate) fn commit(&self, head: &mut Snapshot, record: Record) -> Result<bool> {
+        self.commit_inputs(head, record, Vec::new())
+    }
+
+    /// The same, for a record whose rows of `_inputs` refer to these raw files.
+    pub(crate) fn commit_inputs(
+        &self,
+        head: &mut Snapshot,
+        record: Record,
+        raw: Vec<String>,
+    ) -> Result<bool> {
+        let _lock = Lock::for_commit(&self.folder);
         let blobs = record.blobs().map(|(_, blob, digest)| blob.path(digest));
-        self.check_present(
-            record.new_files().map(|(table, file)| file.path(table)).chain(blobs).collect(),
-        )?;
+        let files = record.new_files().map(|(table, file)| file.path(table));
+        self.check_present(files.chain(blobs).chain(raw).collect())?;
         provenance::make_copies(&self.store, &record)?;
         let Some(digest) = ledger::append(&self.store, &record)? else { return Ok(false) };
         head.apply(&record, digest);

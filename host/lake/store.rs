@@ -159,11 +159,13 @@ impl Store {
             };
             // A lost reply is not a lost race: only what is there tells them apart.
             let there = async { self.0.get(&location).await?.bytes().await };
-            there
-                .await
-                .map(|there| there == bytes)
-                .map_err(|_| error)
-                .with_context(|| writing(&path))
+            let existed = matches!(error, Error::AlreadyExists { .. });
+            let ours = there.await.map_err(|_| error).with_context(|| writing(&path))? == bytes;
+            // What failed may have been the sync.
+            if ours && !existed {
+                self.0.put(&location, bytes.into()).await.with_context(|| writing(&path))?;
+            }
+            Ok(ours)
         };
         block_on(futures::stream::iter(files).map(create).buffered(FILES_IN_FLIGHT).try_collect())
     }

@@ -94,7 +94,7 @@ pub fn commit(
         let mut kept = HashSet::new();
         if let Some(record) = record {
             kept.extend(record.new_files().map(|(table, file)| file.path(table)));
-            if !lake.commit(&mut head.snapshot, record)? {
+            if !lake.commit_inputs(&mut head.snapshot, record, draft.raw)? {
                 new_files.iter().for_each(|path| lake.store.discard(path));
                 let overtaken = std::mem::replace(head, Head::load(lake)?);
                 basis.get_or_insert(overtaken);
@@ -116,6 +116,8 @@ struct Draft {
     /// What the lake's inputs hold; read only if some are leaving.
     holdings: HashMap<InputId, Vec<Output>>,
     clashed: bool,
+    /// The raw files that its record needs.
+    raw: Vec<String>,
 }
 
 impl Draft {
@@ -140,7 +142,8 @@ impl Draft {
                     .warnings
                     .drain(..)
                     .for_each(|(input, warning)| settlement.warn(input, warning));
-                return Ok(Self { settlement, admission, holdings, clashed: !refused.is_empty() });
+                let clashed = !refused.is_empty();
+                return Ok(Self { settlement, admission, holdings, clashed, raw: Vec::new() });
             }
             refused.extend(admission.clashes);
         }
@@ -196,7 +199,7 @@ impl Draft {
 
         let raw: BTreeSet<&str> =
             rows.iter().filter(|row| !row.raw.is_nowhere()).map(|row| &*row.raw.file).collect();
-        lake.check_present(raw.into_iter().map(Into::into).collect())?;
+        self.raw = raw.into_iter().map(Into::into).collect();
         let mut record = head.snapshot.next_record("", edits.changes()?);
         for recipe in changed_recipes {
             keep_plugins(lake, &head.snapshot, recipe.chain.steps())?;

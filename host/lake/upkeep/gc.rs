@@ -2,6 +2,7 @@
 //! Raw inputs, plugins, models and provenance stay, so that those can be rebuilt.
 
 use std::collections::{BTreeMap, HashSet};
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,6 +10,8 @@ use serde::Serialize;
 
 use crate::lake::inventory::Inventory;
 use crate::lake::ledger::{Kept, Record, Version};
+use crate::lake::lock::Lock;
+use crate::lake::store::Listed;
 use crate::lake::{Lake, Snapshot, folder};
 
 pub struct Collect {
@@ -30,7 +33,7 @@ impl Default for Collect {
 pub struct Collected {
     pub version: Version,
     pub deleted: BTreeMap<String, u64>,
-    /// Those that no version refers to, but that are too young.
+    /// Those that no version refers to, but that a running writer may need.
     pub young: BTreeMap<String, u64>,
     /// Those that `superseded` would delete.
     pub superseded: BTreeMap<String, u64>,
@@ -63,10 +66,8 @@ impl Lake {
             .map(|name| self.store.list_all(name))
             .collect::<Result<Vec<_>>>()?;
         let drafts = folder::drafts(&self.folder);
-        let head = if request.dry_run {
-            self.snapshot(None)?
-        } else {
-            let [_, head] = self.amend(|head| {
+        if !request.dry_run {
+            self.amend(|head| {
                 let kept = newest_and_tagged(head);
                 let inventory =
                     request.superseded.then(|| Inventory::of(self, head.version)).transpose()?;
@@ -78,8 +79,12 @@ impl Lake {
                     ..head.next_record("gc", BTreeMap::new())
                 }))
             })?;
-            head
+        }
+        let lock = Lock::for_gc(&self.folder);
+        let is_old = |file: &Listed| {
+            lock.is_some() && file.modified.elapsed().is_ok_and(|age| age >= request.min_age)
         };
+        let head = self.snapshot(None)?;
         let (inventory, most) = (Inventory::of(self, head.version)?, newest_and_tagged(&head));
         let kept = if request.superseded && request.dry_run { &most } else { &head.kept };
         let raw: HashSet<_> = self.inputs(&head)?.into_iter().map(|input| input.raw.file).collect();
@@ -94,16 +99,18 @@ impl Lake {
                 Some(item) if item.is_dropped(kept) => &mut collected.deleted,
                 Some(item) if item.is_dropped(&most) => &mut collected.superseded,
                 Some(_) => continue,
-                None if file.modified.elapsed().is_ok_and(|age| age >= request.min_age) => {
-                    &mut collected.deleted
-                }
+                None if is_old(&file) => &mut collected.deleted,
                 None => &mut collected.young,
             };
             list.insert(file.path, file.size);
         }
         for path in collected.deleted.keys().filter(|_| !request.dry_run) {
             if folder::is_draft(path) {
-                std::fs::remove_file(self.folder.join(path))?;
+                match std::fs::remove_file(self.folder.join(path)) {
+                    // Its writer has finished it.
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    other => other?,
+                }
             } else {
                 self.store.delete(path)?;
             }
