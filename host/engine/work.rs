@@ -77,7 +77,7 @@ pub fn work(share: &Share, jobs: &[Job], first: usize) -> Result<(Receipt, usize
 }
 
 /// Whether the file at a path has an input's bytes.
-fn lies_at(input: &Input, path: &Path) -> bool {
+pub fn lies_at(input: &Input, path: &Path) -> bool {
     let digest = || {
         let (mut file, mut hasher) =
             (BufReader::new(std::fs::File::open(path).ok()?), Hasher::default());
@@ -180,7 +180,10 @@ impl Worker<'_> {
         }
         let gone =
             self.share.vanished.get(&sha256).into_iter().flatten().filter_map(|&id| known.get(id));
-        let moved = gone.filter(|input| *input.source == *source).min_by_key(|input| !alike(input));
+        // An earlier commit of this run may have found it another file.
+        let still_gone =
+            |input: &&Input| *input.source == *source && !job.recipe.locate(&input.path).exists();
+        let moved = gone.filter(still_gone).min_by_key(|input| !alike(input));
         let cause = match moved {
             Some(input) if alike(input) => {
                 return Ok(Finding::Known(input.id, stamp));

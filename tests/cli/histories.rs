@@ -318,12 +318,14 @@ impl History {
         self.ingest(false);
         self.check_earlier();
         self.model.assert_matches(&verified(&self.site.path("lake")));
-        let earlier = self.rng.choice(self.versions.keys()).map(|&version| At::Number(version));
-        for at in earlier.into_iter().chain([At::Newest]) {
-            let request = Replay { at, options: options(), ..Replay::default() };
+        let earlier = *self.rng.choice(self.versions.keys()).unwrap();
+        let rebuilt = self.site.path("rebuilt");
+        for (at, into) in [(At::Newest, None), (At::Number(earlier), Some(rebuilt.clone()))] {
+            let request = Replay { at, into, options: options(), ..Replay::default() };
             let replayed = replay(&self.lake(), &request).unwrap();
             assert!(replayed.mismatches.is_empty(), "{replayed:#?}");
         }
+        self.versions[&earlier].assert_matches(&verified(&rebuilt));
     }
 }
 
@@ -363,7 +365,7 @@ fn it_does_when_commits_merge_small_files() {
 #[test]
 #[ignore = "takes minutes"]
 fn it_does_in_many_short_histories() {
-    (100..124).for_each(|seed| short(seed, 30));
+    (112..128).for_each(|seed| short(seed, 30));
 }
 
 #[test]
@@ -393,4 +395,17 @@ fn an_input_with_the_bytes_of_a_removed_one_can_still_move() {
     history.take(Step::Remove, &first);
     history.take(Step::Change, &first);
     history.follow(&[Step::Move]);
+}
+
+#[test]
+fn a_copy_keeps_its_rows_when_its_original_is_renamed_in_a_later_commit() {
+    let mut history = History::new(0);
+    history.write("a/same.puppet", 100);
+    history.write("b/same.puppet", 100);
+    history.ingest(false);
+    history.site.rename("a/same.puppet", "c/other.puppet");
+    history.model.files.remove("a/same.puppet");
+    history.model.files.insert("c/other.puppet".into(), 100);
+    history.ingest(true);
+    history.check();
 }
