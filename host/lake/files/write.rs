@@ -24,6 +24,9 @@ use crate::lake::upload::{Upload, Uploads};
 const ROW_GROUP_ROWS: usize = 1 << 20;
 const ROW_GROUP_BYTES: usize = 32 << 20;
 
+/// A column of floats that never repeat tries a dictionary again after so many row groups.
+const RETRY_DICTIONARY: usize = 8;
+
 /// Rows for a file's columns, by position. A column with no array is missing in them, and a
 /// narrower one is widened.
 pub struct Chunk {
@@ -46,6 +49,8 @@ pub struct Writer {
     /// The open row group's encoders, one for each column, unless jobs have them.
     encoders: Vec<Encoder>,
     busy: Option<Jobs<Encoder>>,
+    /// For each column, whether the row group before found no use for a dictionary.
+    plain: Vec<bool>,
     /// The open row group's rows, and its bytes when they were last counted.
     rows: usize,
     memory: usize,
@@ -74,6 +79,7 @@ impl Writer {
             parquet,
             encoders: Vec::new(),
             busy: None,
+            plain: Vec::new(),
             rows: 0,
             memory: 0,
             hashing: None,
@@ -127,6 +133,12 @@ impl Writer {
                 ),
             });
         }
+        let retry = self.parquet.flushed_row_groups().len().is_multiple_of(RETRY_DICTIONARY);
+        for (encoder, plain) in self.encoders.iter_mut().zip(&self.plain) {
+            if let (Encoder::Numbers(numbers), true) = (encoder, *plain && !retry) {
+                numbers.skip_dictionary();
+            }
+        }
         Ok(())
     }
 
@@ -145,6 +157,8 @@ impl Writer {
             return Ok(());
         }
         (self.rows, self.memory) = (0, 0);
+        let plain = |encoder: &Encoder| matches!(encoder, Encoder::Numbers(numbers) if numbers.found_dictionary_useless());
+        self.plain = self.encoders.iter().map(plain).collect();
         let columns =
             Jobs::start(self.encoders.drain(..).map(|encoder| || encoder.close())).finish()?;
         self.parquet.inner_mut().reserve(columns.iter().map(Encoded::size).sum());

@@ -2,6 +2,7 @@
 
 use fieldlake_sdk::{Batch, Builder, Column, Heading, LocalTime, Output, Problem, Role, Value};
 
+use crate::precision::Precision;
 use crate::quantity;
 
 pub const BATCH_ROWS: usize = if cfg!(test) { 1 << 9 } else { 1 << 14 };
@@ -31,6 +32,7 @@ pub struct Gap {
 
 pub struct Catalog<'a> {
     pub output: &'a mut Output,
+    pub precision: Precision,
     pub sensors: Vec<Sensor>,
     gaps: Vec<(Option<String>, Gap)>,
 }
@@ -46,14 +48,18 @@ fn listed<'a, R, T: Value + ?Sized>(
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(output: &'a mut Output) -> Self {
-        let common = quantity::COMMON.iter().flat_map(|quantity| {
-            (0..quantity.names.len()).map(|part| quantity.typed(part, Vec::new()))
+    pub fn new(output: &'a mut Output, precision: Precision) -> Self {
+        let common = quantity::slotted().take(quantity::COMMON).flat_map(|(quantity, slot)| {
+            let single = precision.is_single(slot);
+            (0..quantity.names.len()).map(move |part| match single {
+                true => quantity.column(part, Vec::<f32>::new()),
+                false => quantity.typed(part, Vec::new()),
+            })
         });
         output.emit("", [Builder::<str>::new("sensor").take()].into_iter().chain(common));
         output.declare(Heading::new("sensors", Role::Side));
         output.declare(Heading::new("gaps", Role::Side));
-        Self { output, sensors: Vec::new(), gaps: Vec::new() }
+        Self { output, precision, sensors: Vec::new(), gaps: Vec::new() }
     }
 
     pub fn samples(&mut self, sensor: &mut Sensor, rows: usize, mut columns: Vec<Column>) {

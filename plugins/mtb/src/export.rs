@@ -5,6 +5,7 @@ use std::ops::Range;
 use fieldlake_sdk::{Builder, Input, Problem, Result, same_name};
 
 use crate::catalog::{Catalog, Sensor};
+use crate::decimal;
 use crate::heading::{Heading, bare, known};
 use crate::lines::{self, Line};
 use crate::quantity::{self, Kind};
@@ -35,7 +36,7 @@ pub fn decode(
         let is_within = |target: &Target| matches!(target, Target::Real(slot) | Target::Whole(slot) if slots.contains(slot));
         targets.iter().any(is_within)
     };
-    let never_zero: Vec<_> = (quantity::slotted().filter(|(quantity, _)| quantity.never_zero))
+    stream.never_zero = (quantity::slotted().filter(|(quantity, _)| quantity.never_zero))
         .map(|(quantity, slot)| slot..slot + quantity.names.len())
         .filter(is_read)
         .collect();
@@ -47,12 +48,6 @@ pub fn decode(
             return Ok(());
         }
         read(line, heading, &targets, &mut stream)?;
-        for slots in &never_zero {
-            let values = &mut stream.row[slots.clone()];
-            if values.iter().all(|value| *value == 0.0 || value.is_nan()) {
-                values.fill(f64::NAN);
-            }
-        }
         stream.end_row(catalog);
         Ok(())
     })?;
@@ -73,18 +68,45 @@ fn rows(
     })
 }
 
-/// A separator between quotes is part of its cell.
-fn cells<'a>(line: &'a Line, heading: &Heading) -> impl Iterator<Item = &'a str> {
-    let (separator, mut quoted, mut next) = (heading.separator as u8, false, 0);
-    let is_end = move |&byte: &u8| {
-        quoted ^= byte == b'"';
-        byte == separator && !quoted
-    };
-    line.text.as_bytes().split(is_end).map(move |cell| {
-        let start = next;
-        next += cell.len() + 1;
-        &line.text[start..next - 1]
-    })
+fn cells<'a>(line: &'a Line, heading: &Heading) -> Cells<'a> {
+    Cells { text: &line.text, start: 0, separator: heading.separator as u8 }
+}
+
+/// The cells of a line. A separator between quotes is part of its cell.
+struct Cells<'a> {
+    text: &'a str,
+    /// Of the next cell. Beyond the text once the last is taken.
+    start: usize,
+    separator: u8,
+}
+
+impl Cells<'_> {
+    /// Takes the next cell if it is just a plain decimal and `fits`. Reading it also finds its end.
+    #[inline(always)]
+    fn number(&mut self, fits: impl Fn(f64) -> bool) -> Option<f64> {
+        let text = self.text.as_bytes();
+        let is_point = |byte| byte == b'.' || byte == b',' && self.separator != b',';
+        let (value, end) = decimal::read(text, self.start, is_point)?;
+        (text.get(end).is_none_or(|&next| next == self.separator) && fits(value)).then(|| {
+            self.start = end + 1;
+            value
+        })
+    }
+}
+
+impl<'a> Iterator for Cells<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let (rest, mut quoted) = (self.text.get(self.start..)?, false);
+        let end = rest.bytes().position(|byte| {
+            quoted ^= byte == b'"';
+            byte == self.separator && !quoted
+        });
+        let cell = &rest[..end.unwrap_or(rest.len())];
+        self.start += cell.len() + 1;
+        Some(cell)
+    }
 }
 
 fn sensor(file_name: &str, heading: &Heading) -> Result<Sensor> {
@@ -168,6 +190,7 @@ fn targets(input: &mut Input, heading: &Heading, stream: &mut Stream) -> Result<
     Ok(targets)
 }
 
+#[inline(never)]
 fn read(line: &Line, heading: &Heading, targets: &[Target], stream: &mut Stream) -> Result<()> {
     let misfit = |code| {
         let found = cells(line, heading).count();
@@ -176,18 +199,23 @@ fn read(line: &Line, heading: &Heading, targets: &[Target], stream: &mut Stream)
     };
     let mut cells = cells(line, heading);
     for (target, name) in targets.iter().zip(&heading.names) {
+        if let Target::Real(slot) | Target::Whole(slot) = *target
+            && let Some(value) =
+                cells.number(|value| matches!(target, Target::Real(_)) || is_count(value))
+        {
+            stream.set(slot, value);
+            continue;
+        }
         let cell = cells.next().ok_or_else(|| misfit("short-row"))?;
         let unlike = |expected| {
             Problem::new("not-a-number", format!("expected {expected}, found {:?}", bare(cell)))
                 .at(format!("line {}, column {name:?}", line.number))
         };
         match *target {
-            Target::Real(slot) => {
-                stream.row[slot] = value(cell).ok_or_else(|| unlike("a number"))?
-            }
+            Target::Real(slot) => stream.set(slot, value(cell).ok_or_else(|| unlike("a number"))?),
             Target::Whole(slot) => {
                 let count = value(cell).filter(|&value| is_count(value));
-                stream.row[slot] = count.ok_or_else(|| unlike("a whole number"))?;
+                stream.set(slot, count.ok_or_else(|| unlike("a whole number"))?);
             }
             Target::Text(index) => {
                 let text = bare(cell).replace("\"\"", "\"");

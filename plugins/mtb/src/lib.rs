@@ -3,17 +3,21 @@
 //! `xbus` cuts a log into messages, and `log` sends each to `awinda` or `mti`. Packets of an MTi
 //! and lines of an `export` both become rows in a `stream`. `quantity` names every column.
 
+mod angles;
 mod awinda;
 mod catalog;
 mod clock;
 mod configuration;
+mod decimal;
 mod export;
 mod heading;
 mod lines;
 mod log;
 mod mti;
+mod precision;
 mod quantity;
 mod queue;
+mod singles;
 mod snapshot;
 mod stream;
 #[cfg(test)]
@@ -24,6 +28,7 @@ use fieldlake_sdk::{Confidence, Decoder, Input, Output, Problem, Result, by_exte
 
 use crate::catalog::Catalog;
 use crate::heading::Heading;
+use crate::precision::Precision;
 
 /// How much of a file is searched for an export's column names.
 const HEAD_BYTES: usize = 64 << 10;
@@ -54,10 +59,12 @@ impl Decoder for Mtb {
 
     fn decode(settings: Settings, input: &mut Input, output: &mut Output) -> Result<()> {
         let head = input.bytes_at(0, HEAD_BYTES);
-        let mut catalog = Catalog::new(output);
+        let mut catalog;
         if head.starts_with(&log::OPENING) {
+            catalog = Catalog::new(output, Precision::of_log(input));
             log::decode(input, settings.rate_hz, &mut catalog)?;
         } else if let Some(heading) = Heading::find(head) {
+            catalog = Catalog::new(output, Precision::DOUBLE);
             export::decode(input, &heading, settings.rate_hz, &mut catalog)?;
         } else {
             return Err(foreign(head));

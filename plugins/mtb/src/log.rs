@@ -15,7 +15,7 @@ use crate::xbus::{self, Message};
 pub const OPENING: [u8; 3] = [0xFA, xbus::MASTER, CONFIGURATION];
 const CONFIGURATION: u8 = 0x0D;
 const LEGACY_DATA: u8 = 0x32;
-const DATA: u8 = 0x36;
+pub const DATA: u8 = 0x36;
 const ERROR: u8 = 0x42;
 const STATION_SETTINGS: u8 = 0x8B;
 /// The error of a device that had more to send than its link could carry.
@@ -72,6 +72,7 @@ impl Log {
 
     fn read(&mut self, message: &Message, catalog: &mut Catalog) -> Result<()> {
         match (message.id, message.payload) {
+            (DATA, _) if catalog.precision.is_of_plain_log => self.packet(message, catalog)?,
             (DATA, payload) => match Snapshot::find(payload) {
                 Some(snapshot) => self
                     .snapshot(snapshot, catalog)
@@ -116,7 +117,7 @@ impl Log {
         };
         let new = || Stream::new(self.configuration.sensor(id), self.given_rate);
         let stream = self.streams.entry(id).or_insert_with(new);
-        let read = mti::read(message.payload, stream, &mut self.unread);
+        let read = mti::read(message.payload, stream, &catalog.precision, &mut self.unread);
         self.measured |= read.map_err(|error| error.at_byte(message.offset))?;
         stream.end_row(catalog);
         Ok(())

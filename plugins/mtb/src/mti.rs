@@ -1,9 +1,11 @@
 //! Reads the items of an MTData2 packet into a row, in any of the four number formats.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use fieldlake_sdk::{Problem, Result};
 
+use crate::precision::Precision;
 use crate::quantity;
 use crate::stream::Stream;
 use crate::xbus::{field, items};
@@ -17,27 +19,35 @@ const STATUS_BYTE: u16 = 0xE010;
 const IN_WORLD_AXES: [u16; 5] = [0x2010, 0x2020, 0x2030, 0x4030, 0xD010];
 
 /// Fills the stream's open row, and notes the ids that it skips. Says whether it read a measurement.
-pub fn read(payload: &[u8], stream: &mut Stream, unread: &mut BTreeSet<u16>) -> Result<bool> {
+#[inline(never)]
+pub fn read(
+    payload: &[u8],
+    stream: &mut Stream,
+    precision: &Precision,
+    unread: &mut BTreeSet<u16>,
+) -> Result<bool> {
     let mut measured = false;
     for item in items(payload) {
         let (id, content) = item
             .ok_or_else(|| Problem::new("bad-item", "an item runs past the end of its packet"))?;
         let kind = id & 0xFFF0;
         if let (STATUS_BYTE, &[status]) = (kind, content) {
-            let slot = &mut stream.row[const { quantity::STATUS.slot() }];
-            *slot = if slot.is_nan() { status.into() } else { *slot };
+            const STATUS: usize = quantity::STATUS.slot();
+            if !stream.has(STATUS) {
+                stream.set(STATUS, status.into());
+            }
             continue;
         }
-        let Some((quantity, slot)) = quantity::slotted().find(|(known, _)| known.id == Some(kind))
-        else {
+        let Some((quantity, slot)) = quantity::by_id(id) else {
             unread.insert(id);
             continue;
         };
-        let values = &mut stream.row[slot..][..quantity.names.len()];
-        let read = match kind {
-            PRESSURE => whole(kind, content, values),
-            _ if quantity.is_measured() => reals(id, content, values),
-            _ => whole(kind, content, values),
+        let read = if precision.is_single(slot) {
+            (content.len() == 4 * quantity.names.len()).then(|| stream.set_singles(slot, content))
+        } else if quantity.is_measured() && kind != PRESSURE {
+            reals(id, content, stream, slot..slot + quantity.names.len())
+        } else {
+            whole(kind, content, stream, slot)
         };
         read.ok_or_else(|| {
             let (name, size) = (quantity.names[0], content.len());
@@ -53,47 +63,47 @@ pub fn read(payload: &[u8], stream: &mut Stream, unread: &mut BTreeSet<u16>) -> 
 }
 
 pub fn is_measurement(id: u16) -> bool {
-    quantity::ALL.iter().any(|known| known.id == Some(id & 0xFFF0) && known.is_measured())
+    quantity::by_id(id).is_some_and(|(quantity, _)| quantity.is_measured())
 }
 
-fn reals(id: u16, content: &[u8], values: &mut [f64]) -> Option<()> {
+#[inline(never)]
+fn reals(id: u16, content: &[u8], stream: &mut Stream, slots: Range<usize>) -> Option<()> {
     fn fill<const N: usize>(
         content: &[u8],
-        values: &mut [f64],
+        stream: &mut Stream,
+        slots: Range<usize>,
         number: impl Fn([u8; N]) -> f64,
     ) -> Option<()> {
-        let pairs =
-            (content.len() == N * values.len()).then(|| content.as_chunks().0.iter().zip(values));
-        pairs?.for_each(|(bytes, value)| *value = number(*bytes));
-        Some(())
+        let values = content.as_chunks().0.iter().map(|bytes| number(*bytes));
+        (content.len() == N * slots.len()).then(|| stream.set_all(slots.start, values))
     }
     match id & 3 {
-        0 => fill(content, values, |bytes| f32::from_be_bytes(bytes).into()),
-        1 => fill(content, values, |bytes| f64::from(i32::from_be_bytes(bytes)) / 1_048_576.0),
+        0 => fill(content, stream, slots, |bytes| f32::from_be_bytes(bytes).into()),
+        1 => {
+            fill(content, stream, slots, |bytes| f64::from(i32::from_be_bytes(bytes)) / 1_048_576.0)
+        }
         // The fraction comes first, and then the whole part.
-        2 => fill(content, values, |[a, b, c, d, high, low]| {
+        2 => fill(content, stream, slots, |[a, b, c, d, high, low]| {
             let fraction = f64::from(u32::from_be_bytes([a, b, c, d])) / 4_294_967_296.0;
             f64::from(i16::from_be_bytes([high, low])) + fraction
         }),
-        _ => fill(content, values, f64::from_be_bytes),
+        _ => fill(content, stream, slots, f64::from_be_bytes),
     }
 }
 
-fn whole(kind: u16, content: &[u8], values: &mut [f64]) -> Option<()> {
-    match (kind, content.len()) {
+fn whole(kind: u16, content: &[u8], stream: &mut Stream, slot: usize) -> Option<()> {
+    let first = match (kind, content.len()) {
         (UTC, 12) => {
-            values[0] = u32::from_be_bytes(field(content, 0)).into();
-            values[1] = u16::from_be_bytes(field(content, 4)).into();
-            values[2..]
-                .iter_mut()
-                .zip(&content[6..])
-                .for_each(|(value, &byte)| *value = byte.into());
+            stream.set(slot + 1, u16::from_be_bytes(field(content, 4)).into());
+            stream.set_all(slot + 2, content[6..].iter().map(|&byte| byte.into()));
+            u32::from_be_bytes(field(content, 0)).into()
         }
         (UTC, _) => return None,
-        (SIGNAL_STRENGTH, 1) => values[0] = (content[0] as i8).into(),
-        (_, 2) => values[0] = u16::from_be_bytes(field(content, 0)).into(),
-        (_, 4) => values[0] = u32::from_be_bytes(field(content, 0)).into(),
+        (SIGNAL_STRENGTH, 1) => (content[0] as i8).into(),
+        (_, 2) => u16::from_be_bytes(field(content, 0)).into(),
+        (_, 4) => u32::from_be_bytes(field(content, 0)).into(),
         _ => return None,
-    }
+    };
+    stream.set(slot, first);
     Some(())
 }

@@ -71,8 +71,8 @@ const UTC_NAMES: &[&str] = &[
 const MATRIX_NAMES: &[&str] =
     &["mat_11", "mat_21", "mat_31", "mat_12", "mat_22", "mat_32", "mat_13", "mat_23", "mat_33"];
 
-/// The columns that every input has, so that all kinds of file share one table.
-pub const COMMON: &[Quantity] = ALL.split_at(8).0;
+/// Every input has the columns of the first so many, so that all kinds of file share one table.
+pub const COMMON: usize = 8;
 
 pub const ALL: &[Quantity] = &[
     TIME,
@@ -119,6 +119,24 @@ pub fn slotted() -> impl Iterator<Item = (&'static Quantity, usize)> {
     ALL.iter().scan(0, |next, quantity| {
         Some((quantity, std::mem::replace(next, *next + quantity.names.len())))
     })
+}
+
+/// The quantity of an item with this data id, and its first slot.
+#[inline]
+pub fn by_id(id: u16) -> Option<(&'static Quantity, usize)> {
+    /// For each type, its index in [`ALL`] and its slot.
+    static PLACES: [(u8, u8); 1 << 12] = {
+        let (mut places, mut index) = ([(u8::MAX, 0); 1 << 12], 0);
+        while index < ALL.len() {
+            if let Some(id) = ALL[index].id {
+                places[id as usize >> 4] = (index as u8, ALL[index].slot() as u8);
+            }
+            index += 1;
+        }
+        places
+    };
+    let (index, slot) = PLACES[usize::from(id >> 4)];
+    Some((ALL.get(usize::from(index))?, slot.into()))
 }
 
 impl Quantity {
@@ -173,11 +191,20 @@ impl Quantity {
     }
 }
 
-pub fn sparse(mut values: Vec<f64>, column: impl FnOnce(Vec<f64>) -> Column) -> Option<Column> {
-    let present = present(&values, |value| !value.is_nan())?;
-    if present.is_some() {
-        values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
+/// A column of values in which NaN is missing. `None` if all are.
+pub fn sparse<T: Copy + Default + PartialOrd>(
+    mut values: Vec<T>,
+    column: impl FnOnce(Vec<T>) -> Column,
+) -> Option<Column> {
+    let is_nan = |value: &T| value.partial_cmp(value).is_none();
+    // A block has no branch within it, so its values are compared several at a time.
+    let has_nan = |block: &[T]| block.iter().fold(false, |any, value| any | is_nan(value));
+    let (blocks, rest) = values.as_chunks::<16>();
+    if !values.is_empty() && !has_nan(rest) && !blocks.iter().any(|block| has_nan(block)) {
+        return Some(column(values));
     }
+    let present = present(&values, |value| !is_nan(value))?;
+    values.iter_mut().filter(|value| is_nan(value)).for_each(|value| *value = T::default());
     Some(Column { present, ..column(values) })
 }
 

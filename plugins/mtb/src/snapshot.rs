@@ -3,7 +3,7 @@
 use crate::xbus::{field, items};
 
 /// The lowest bit of the data id says whether it was retransmitted.
-const DATA_ID: u16 = 0xC810;
+pub const DATA_ID: u16 = 0xC810;
 const BYTES: usize = 46;
 const SIGNAL_STRENGTH: u16 = 0xE040;
 const ROTATION_STEP: f64 = 1.0 / 2_147_483_648.0;

@@ -2,12 +2,16 @@
 //!
 //! Adds what follows from them: times, gaps, and angles from a quaternion or a matrix.
 
+use std::ops::Range;
+
 use chrono::NaiveDate;
 use fieldlake_sdk::{Builder, Column, Problem};
 
+use crate::angles;
 use crate::catalog::{BATCH_ROWS, Catalog, Gap, Sensor};
 use crate::clock::{self, Clock, Readings};
 use crate::quantity::{self, SLOTS};
+use crate::singles::Singles;
 
 const TIME: usize = quantity::TIME.slot();
 const COUNTER: usize = quantity::COUNTER.slot();
@@ -21,14 +25,18 @@ const MATRIX: usize = quantity::MATRIX.slot();
 
 pub struct Stream {
     pub sensor: Sensor,
-    /// The open row: a slot for each known column and then each extra one. NaN is missing.
-    pub row: Vec<f64>,
+    /// Groups of slots that are missing in a row where all of them are zero.
+    pub never_zero: Vec<Range<usize>>,
     extras: Vec<String>,
     /// Extra columns of text. Each takes a value for every row.
     pub texts: Vec<Builder<str>>,
-    /// For each slot, its values up to the last that is not missing.
+    /// A slot for each known column and then each extra one, with its values up to the last that
+    /// was set. NaN is missing.
     columns: Vec<Vec<f64>>,
-    readings: Vec<Readings>,
+    /// In place of `columns` for the quantities that are `float32`, by their first slots.
+    singles: Vec<Singles>,
+    /// The batch's ended rows, and so the index of the open one.
+    rows: usize,
     given_rate: Option<f64>,
     clock: Option<Clock>,
     /// The last counter, and the packets from the first to it.
@@ -42,11 +50,12 @@ impl Stream {
     pub fn new(sensor: Sensor, given_rate: Option<f64>) -> Self {
         Self {
             sensor,
-            row: vec![f64::NAN; SLOTS],
+            never_zero: Vec::new(),
             extras: Vec::new(),
             texts: Vec::new(),
             columns: vec![Vec::new(); SLOTS],
-            readings: Vec::new(),
+            singles: vec![Singles::default(); SLOTS],
+            rows: 0,
             given_rate,
             clock: None,
             counted: None,
@@ -59,35 +68,34 @@ impl Stream {
     pub fn extra(&mut self, name: String) -> usize {
         self.extras.push(name);
         self.columns.push(Vec::new());
-        self.row.push(f64::NAN);
-        self.row.len() - 1
+        self.columns.len() - 1
     }
 
+    /// Whether a slot of the open row was set.
+    pub fn has(&self, slot: usize) -> bool {
+        self.columns[slot].len() > self.rows
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, value: f64) {
+        put(&mut self.columns[slot], self.rows, value);
+    }
+
+    /// Sets consecutive slots of the open row.
+    pub fn set_all(&mut self, first: usize, values: impl Iterator<Item = f64>) {
+        values.zip(first..).for_each(|(value, slot)| self.set(slot, value));
+    }
+
+    /// Sets all of a `float32` quantity in the open row.
+    #[inline(always)]
+    pub fn set_singles(&mut self, first: usize, item: &[u8]) {
+        self.singles[first].put(self.rows, item);
+    }
+
+    #[inline]
     pub fn end_row(&mut self, catalog: &mut Catalog) {
-        derive(&mut self.row);
-        let index = self.readings.len();
-        let position = match (self.row[COUNTER], self.counted) {
-            (counter, None) if counter.is_nan() => (self.sensor.samples + index as i64) as f64,
-            (counter, _) if counter.is_nan() => f64::NAN,
-            (counter, counted) => {
-                let counter = counter as i64;
-                let (last, total) =
-                    counted.unwrap_or((counter, self.sensor.samples + index as i64));
-                let total = total + clock::counted(last, counter);
-                self.counted = Some((counter, total));
-                total as f64
-            }
-        };
-        self.readings.push(Readings { position, ticks: self.row[TICKS], utc: self.row[UTC] });
-        for (value, column) in self.row.iter_mut().zip(&mut self.columns) {
-            if !value.is_nan() {
-                if column.len() < index {
-                    column.resize(index, f64::NAN);
-                }
-                column.push(std::mem::replace(value, f64::NAN));
-            }
-        }
-        if self.readings.len() == BATCH_ROWS {
+        self.rows += 1;
+        if self.rows == BATCH_ROWS {
             self.emit(catalog);
         }
     }
@@ -112,8 +120,16 @@ impl Stream {
         self.sensor
     }
 
+    #[inline(never)]
     fn emit(&mut self, catalog: &mut Catalog) {
-        let readings = std::mem::take(&mut self.readings);
+        let rows = std::mem::take(&mut self.rows);
+        self.drop_placeholders(rows);
+        let mut singles = vec![Vec::new(); SLOTS];
+        for (quantity, slot) in quantity::slotted() {
+            singles[slot] = self.singles[slot].take(rows, quantity.names.len());
+        }
+        self.derive(&singles);
+        let readings = self.readings(rows);
         let stated = self.sensor.rate_hz;
         let clock =
             self.clock.get_or_insert_with(|| Clock::choose(&readings, stated, self.given_rate));
@@ -129,9 +145,10 @@ impl Stream {
         self.columns[TIME] = times;
 
         let mut take = |slot: usize| {
-            let mut values = std::mem::take(&mut self.columns[slot]);
+            let next = Vec::with_capacity(self.columns[slot].len());
+            let mut values = std::mem::replace(&mut self.columns[slot], next);
             if !values.is_empty() {
-                values.resize(readings.len(), f64::NAN);
+                values.resize(rows, f64::NAN);
             }
             values
         };
@@ -139,12 +156,65 @@ impl Stream {
         for (quantity, slot) in quantity::slotted() {
             let parts = 0..quantity.names.len();
             columns.extend(parts.filter_map(|part| quantity.sparse(part, take(slot + part))));
+            for (part, values) in singles[slot].drain(..).enumerate() {
+                columns.extend(quantity::sparse(values, |values| quantity.column(part, values)));
+            }
         }
         for (name, slot) in self.extras.iter().zip(SLOTS..) {
             columns.extend(quantity::sparse(take(slot), |values| Column::new(name, values)));
         }
         columns.extend(self.texts.iter_mut().map(Builder::take));
-        catalog.samples(&mut self.sensor, readings.len(), columns);
+        catalog.samples(&mut self.sensor, rows, columns);
+    }
+
+    fn drop_placeholders(&mut self, rows: usize) {
+        for slots in &self.never_zero {
+            let columns = &mut self.columns[slots.clone()];
+            for row in 0..rows {
+                if !columns.iter().any(|column| get(column, row).abs() > 0.0) {
+                    let values = columns.iter_mut().filter_map(|column| column.get_mut(row));
+                    values.for_each(|value| *value = f64::NAN);
+                }
+            }
+        }
+    }
+
+    /// Fills the columns that follow from others.
+    fn derive(&mut self, singles: &[Vec<Vec<f32>>]) {
+        let parts = &mut self.columns[UTC_PARTS..][..7];
+        let utc = |row| instant(std::array::from_fn(|part| get(&parts[part], row)));
+        let utc = (0..parts[1].len()).map(|row| utc(row).unwrap_or(f64::NAN)).collect();
+        parts.iter_mut().for_each(Vec::clear);
+        self.columns[UTC] = utc;
+
+        let slots = [EULER..EULER + 3, QUAT..QUAT + 4, MATRIX..MATRIX + 9];
+        let [euler, quaternion, matrix] =
+            self.columns.get_disjoint_mut(slots).expect("each quantity has its own slots");
+        // A quantity is of one type or the other, so one of each pair has no rows.
+        angles::from_quaternion(euler, quaternion);
+        angles::from_quaternion(euler, &singles[QUAT]);
+        angles::from_matrix(euler, matrix);
+        angles::from_matrix(euler, &singles[MATRIX]);
+    }
+
+    fn readings(&mut self, rows: usize) -> Vec<Readings> {
+        let [counters, ticks, utc] = [COUNTER, TICKS, UTC].map(|slot| &self.columns[slot][..]);
+        let reading = |row: usize| {
+            let index = self.sensor.samples + row as i64;
+            let position = match (get(counters, row), self.counted) {
+                (counter, None) if counter.is_nan() => index as f64,
+                (counter, _) if counter.is_nan() => f64::NAN,
+                (counter, counted) => {
+                    let counter = counter as i64;
+                    let (last, total) = counted.unwrap_or((counter, index));
+                    let total = total + clock::counted(last, counter);
+                    self.counted = Some((counter, total));
+                    total as f64
+                }
+            };
+            Readings { position, ticks: get(ticks, row), utc: get(utc, row) }
+        };
+        (0..rows).map(reading).collect()
     }
 
     fn find_gaps(&mut self, readings: &[Readings], times: &[f64], catalog: &mut Catalog) {
@@ -166,34 +236,29 @@ impl Stream {
     }
 }
 
-/// Fills the slots that follow from others.
-fn derive(row: &mut [f64]) {
-    let parts = &mut row[UTC_PARTS..][..7];
-    let utc = instant(parts);
-    parts.fill(f64::NAN);
-    row[UTC] = utc.unwrap_or(f64::NAN);
+#[inline(always)]
+fn get(column: &[f64], row: usize) -> f64 {
+    column.get(row).copied().unwrap_or(f64::NAN)
+}
 
-    if row[EULER..][..3].iter().all(|angle| angle.is_nan()) {
-        // The first column of the rotation matrix, and the rest of its last row.
-        let [m11, m21, m31, m32, m33] = match (&row[QUAT..][..4], &row[MATRIX..][..9]) {
-            (&[w, x, y, z], _) if !w.is_nan() => [
-                1.0 - 2.0 * (y * y + z * z),
-                2.0 * (w * z + x * y),
-                2.0 * (z * x - w * y),
-                2.0 * (w * x + y * z),
-                1.0 - 2.0 * (x * x + y * y),
-            ],
-            (_, m) if !m[0].is_nan() => [m[0], m[1], m[2], m[5], m[8]],
-            _ => return,
-        };
-        let angles = [m32.atan2(m33), (-m31).clamp(-1.0, 1.0).asin(), m21.atan2(m11)];
-        row[EULER..][..3].copy_from_slice(&angles.map(f64::to_degrees));
+/// Makes a value the column's last. Of two for one row, the second counts.
+#[inline(always)]
+fn put(column: &mut Vec<f64>, row: usize, value: f64) {
+    #[cold]
+    #[inline(never)]
+    fn put_elsewhere(column: &mut Vec<f64>, row: usize, value: f64) {
+        column.resize(row, f64::NAN);
+        column.push(value);
+    }
+    if column.len() == row && row < column.capacity() {
+        column.push(value);
+    } else {
+        put_elsewhere(column, row, value);
     }
 }
 
 /// Microseconds since 1970. A device whose clock was never set counts from that year.
-fn instant(parts: &[f64]) -> Option<f64> {
-    let &[nano, year, month, day, hour, minute, second] = parts else { return None };
+fn instant([nano, year, month, day, hour, minute, second]: [f64; 7]) -> Option<f64> {
     if year.is_nan() || year <= 1970.0 {
         return None;
     }

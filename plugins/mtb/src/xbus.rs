@@ -1,6 +1,6 @@
 //! Cuts a log into Xbus messages, and finds the next message after damage.
 
-use fieldlake_sdk::{Input, Problem, Result};
+use fieldlake_sdk::{Input, Problem};
 
 const PREAMBLE: u8 = 0xFA;
 /// The bus id of the station, or of a device on its own. Sensors count from 1.
@@ -42,10 +42,10 @@ fn sum(bytes: &[u8]) -> u8 {
 }
 
 /// Visits every sound message in order. Gives warnings about the bytes that were part of none.
-pub fn scan(
+pub fn scan<E>(
     input: &mut Input,
-    mut visit: impl FnMut(Message) -> Result<()>,
-) -> Result<Vec<Problem>> {
+    mut visit: impl FnMut(Message) -> Result<(), E>,
+) -> Result<Vec<Problem>, E> {
     let size = input.size();
     let (mut position, mut sound_until) = (0, 0);
     let (mut first_damage, mut places, mut skipped) = (None, 0, 0);

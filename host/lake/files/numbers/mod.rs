@@ -85,6 +85,15 @@ impl Numbers {
         }
     }
 
+    /// For the next row group of a column whose dictionary was just of no use.
+    pub fn skip_dictionary(&mut self) {
+        self.values = self.without_dictionary();
+    }
+
+    pub fn found_dictionary_useless(&self) -> bool {
+        matches!(self.values, Values::Plain(_)) && self.dictionary.values.is_empty()
+    }
+
     fn is_float(&self) -> bool {
         matches!(self.column.physical_type(), Type::FLOAT | Type::DOUBLE)
     }

@@ -55,6 +55,17 @@ fn a_copy_saved_another_way_gives_the_same_rows() {
 }
 
 #[test]
+fn a_number_may_be_spelled_in_any_way() {
+    for cell in ["9.500000000000", "0000000009.5", "95e-1", "0.95E1", "+9.5", " 9.5 ", "9,5"] {
+        assert_eq!(decode(EXPORT.replace("9.5", cell)).batches, decode(EXPORT).batches, "{cell}");
+    }
+    for cell in ["9.5.1", "9.5x", "-", "--9", "9 5"] {
+        assert_eq!(refusal(EXPORT.replace("9.5", cell)).code, "not-a-number", "{cell}");
+    }
+    assert_eq!(refusal(EXPORT.replace("00002", "2.5")).code, "not-a-number");
+}
+
+#[test]
 fn an_added_column_of_notes_is_kept_as_text() {
     let output = decode(EXPORT.replace("5.5", "\"left\tleg\""));
     assert_eq!(output.column::<str>("", "Load"), [Some("4.5"), None, Some("left\tleg")]);

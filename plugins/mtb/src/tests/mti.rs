@@ -1,9 +1,10 @@
 //! Logs of wired sensors.
 
-use fieldlake_sdk::Instant;
+use fieldlake_sdk::{Instant, Values};
 use mtb_writer::{MASTER, configuration, data, item, message, reals};
 
 use super::*;
+use crate::catalog::BATCH_ROWS;
 
 fn log(packets: impl IntoIterator<Item = Vec<Vec<u8>>>) -> Vec<u8> {
     let packets = packets.into_iter().flat_map(|items| data(MASTER, &items));
@@ -24,6 +25,49 @@ fn all_four_number_formats_are_read() {
     assert_eq!(full::<str>(&output, "sensors", "sensor"), ["00800040D2"]);
     let by_hand = decode(log([vec![item(0x0812, &[0xC0, 0, 0, 0, 0xFF, 0xFE])]]));
     assert_eq!(full::<f64>(&by_hand, "", "temperature"), [-1.25]);
+}
+
+#[test]
+fn floats_stay_float32_unless_their_quantity_ever_comes_in_another_format() {
+    let packet = |acc| vec![reals(acc, &[0.1; 3]), reals(0x8020, &[0.1; 3])];
+    let rows = 2 * BATCH_ROWS;
+    let output = decode(log(std::iter::repeat_n(0x4020, rows).chain([0x4023]).map(packet)));
+    let acc = full::<f64>(&output, "", "acc_x");
+    assert_eq!((&acc[..rows], acc[rows]), (&vec![f64::from(0.1f32); rows][..], 0.1));
+    assert_eq!(full::<f32>(&output, "", "gyr_x"), vec![0.1; rows + 1]);
+    assert_eq!(output.first("", "acc_x").values, Values::Float64(Vec::new()));
+    assert_eq!(output.first("", "gyr_x").values, Values::Float32(Vec::new()));
+}
+
+#[test]
+fn float32_items_keep_their_rows_however_they_come_and_go() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (id, parts, name) in [
+        (0x0810, 1, "temperature"),
+        (0x4020, 3, "acc_z"),
+        (0x2010, 4, "quat_z"),
+        (0x2020, 9, "mat_33"),
+    ] {
+        let mut value = || if random.usize(..9) == 0 { f32::NAN } else { random.f32() };
+        let rows: Vec<Vec<f32>> = (0..BATCH_ROWS + 77)
+            .map(|row| (0..row * row / 7 % 3).map(|_| value()).collect())
+            .collect();
+        let item = |last: &f32| reals(id, &[vec![0.5; parts - 1], vec![f64::from(*last)]].concat());
+        let output = decode(log(rows.iter().map(|row| row.iter().map(item).collect())));
+        let expected = rows.iter().map(|row| row.last().copied().filter(|last| !last.is_nan()));
+        assert_eq!(output.column::<f32>("", name), expected.collect::<Vec<_>>(), "{name}");
+    }
+}
+
+#[test]
+fn pressure_and_angles_that_are_worked_out_keep_their_digits() {
+    let stored = || vec![reals(0x2030, &[0.1; 3]), item(0x3010, &16_777_217u32.to_be_bytes())];
+    assert_eq!(full::<f32>(&decode(log([stored()])), "", "yaw"), [0.1]);
+    let output = decode(log([stored(), vec![reals(0x2010, &[0.25, 0.0, 0.0, 0.75])]]));
+    let yaw = full::<f64>(&output, "", "yaw");
+    assert_eq!(yaw[0], f64::from(0.1f32));
+    assert!((yaw[1] - 3f64.atan2(-1.0).to_degrees()).abs() < 1e-12);
+    assert_eq!(output.column::<f64>("", "pressure"), [Some(16_777_217.0), None]);
 }
 
 #[test]
