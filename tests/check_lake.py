@@ -67,6 +67,7 @@ def check(lake, expected=None):
         return pa.concat_tables(parts or [pa.table({"_input": pa.array([], "int64")})], promote_options="default")
 
     digests, history, definitions, steps, documents, kept = [None], [{}], {}, {}, {}, {"from": 0, "also": []}
+    models = {0: set()}
     for version, path in enumerate(sorted(lake.glob("ledger/[0-9]*.json")), 1):
         data = path.read_bytes()
         need(data[-76:] == f',"seal":"{sha256(data[:-76])}"}}\n'.encode(), f"{path.name} has a broken seal")
@@ -83,9 +84,8 @@ def check(lake, expected=None):
         for user in *record["sources"].values(), *record.get("steps", {}).values():
             for plugin in user.get("chain", []):
                 intact(f"plugins/{plugin['sha256']}.wasm", plugin["sha256"])
-            if "model" in user:
-                intact(f"models/{user['model']}", user["model"])
         steps |= record.get("steps", {})
+        models[version] = {step["model"] for step in steps.values() if "model" in step}
         kept, documents = record.get("kept", kept), record.get("documents", documents)
         digests.append(sha256(data))
         history.append(files)
@@ -94,7 +94,9 @@ def check(lake, expected=None):
 
     wanted = dict(documents)
     for version, files in enumerate(history):
-        for table in files if version >= kept["from"] or version in kept["also"] else files.keys() & PROVENANCE:
+        is_kept = version >= kept["from"] or version in kept["also"]
+        wanted |= {f"models/{model}": model for model in models[version] if is_kept}
+        for table in files if is_kept else files.keys() & PROVENANCE:
             for folder in [f"tables/{table}"] + ["ledger/provenance"] * (table in PROVENANCE):
                 wanted |= {f"{folder}/{file['name']}": file["sha256"] for file in files[table]}
     for path, digest in wanted.items():

@@ -7,6 +7,7 @@ which fieldlake took before it encoded anything.
 """
 
 import json
+import os
 import subprocess
 import sys
 
@@ -47,3 +48,6 @@ def main(fieldlake, lake, *versions):
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    # pyarrow's threads can abort the interpreter as it shuts down, after every check has passed.
+    sys.stdout.flush()
+    os._exit(0)

@@ -13,7 +13,7 @@ use super::on_every_thread;
 use crate::digest::{Digest, Hasher};
 use crate::engine::Options;
 use crate::lake::inventory::{Inventory, Role};
-use crate::lake::ledger::{self, Change, Record, Removal};
+use crate::lake::ledger::{self, Change, Kept, Record, Removal};
 use crate::lake::provenance::{self, INPUTS, Input};
 use crate::lake::raw::{Packer, Place};
 use crate::lake::upload::Uploads;
@@ -85,10 +85,11 @@ impl<'a> Copy<'a> {
         upload.finish()
     }
 
-    /// Copies the ledger, provenance, plugins, models, and the bytes of the `wanted` inputs. Gives
+    /// Copies the ledger, provenance, plugins, the `kept` models, and the bytes of the `wanted` inputs. Gives
     /// notes on what was lost, which may only be what no row of this version needs.
     pub fn history(
         &mut self,
+        kept: &Kept,
         inputs: &[Input],
         wanted: impl Fn(&Input) -> bool,
     ) -> Result<Vec<String>> {
@@ -111,6 +112,7 @@ impl<'a> Copy<'a> {
                 upload.put(provenance::intact(&self.from.store, table, name, item.sha256)?)?;
                 upload.finish().map(|()| None)
             }
+            Role::Blob { .. } if item.is_dropped(kept) => Ok(None),
             Role::Blob { .. } => {
                 Ok(self.file(path, item.sha256).err().map(|_| (path, item.sha256)))
             }

@@ -1,6 +1,6 @@
 //! Takes things out of a lake: one version as a folder to deposit, or one raw input.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -13,9 +13,10 @@ use super::deposit::{About, Deposit};
 use crate::digest::Digest;
 use crate::engine::{Options, select_one};
 use crate::lake::derivation::State;
-use crate::lake::ledger::{self, Kept, Version};
-use crate::lake::provenance::{self, Status};
-use crate::lake::{At, DAMAGE_HINT, Lake};
+use crate::lake::files::DataFile;
+use crate::lake::ledger::{self, Change, Kept, Record, Removal, Version};
+use crate::lake::provenance::{self, Input, Status};
+use crate::lake::{At, DAMAGE_HINT, Lake, Snapshot};
 use crate::problem::refusal;
 use crate::source;
 
@@ -25,6 +26,8 @@ pub struct Export {
     /// It must be empty, or not exist.
     pub folder: PathBuf,
     pub about: About,
+    /// Whether to take in tables that cannot be replayed there, and may hold removed rows.
+    pub with_stale: bool,
     pub options: Options,
 }
 
@@ -40,22 +43,87 @@ pub struct Exported {
     pub notes: Vec<String>,
 }
 
+/// The earlier versions that a replay of out-of-date steps needs. None may hold rows that were removed.
+fn read_by_old_steps(
+    at: &Snapshot,
+    kept: &Kept,
+    inputs: &[Input],
+    with_stale: bool,
+) -> Result<BTreeSet<Version>> {
+    let mut versions = BTreeSet::new();
+    for (name, step) in at.outdated_steps() {
+        let since = |input: &Input| {
+            input.status == Status::Removed
+                && (input.first_version..input.version).contains(&step.version)
+        };
+        let why = match () {
+            () if inputs.iter().any(since) => "may hold rows of inputs that were removed since",
+            () if !kept.has(step.version) => {
+                "could not be replayed, since the lake no longer keeps what it read"
+            }
+            () => {
+                versions.insert(step.version);
+                continue;
+            }
+        };
+        if !with_stale {
+            let hint = "run the pipeline with that step in it, and export the new version; --with-stale exports the step as it is";
+            return Err(refusal(format!("`{name}` is out of date, and {why}"), hint));
+        }
+    }
+    Ok(versions)
+}
+
 /// The bytes and rows of replaced and removed inputs stay behind.
 pub fn export(lake: &Lake, request: &Export) -> Result<Exported> {
     request.options.on_pool(|| {
-        let at = lake.with_rows_at(&request.at)?;
+        let (at, head) = (lake.at(&request.at)?, lake.snapshot(None)?);
+        let (held, inputs) =
+            (lake.with_rows_at(&At::Number(at.version))?, lake.inputs_with_places(&at, &head)?);
+        let mut kept = Kept {
+            from: at.version,
+            also: read_by_old_steps(&at, &head.kept, &inputs, request.with_stale)?,
+        };
         let mut copy = Copy::start(lake, &at, &request.folder, &request.options)?;
-        let stands = |input: &provenance::Input| !matches!(input.status, Status::Replaced | Status::Removed);
-        let inputs = lake.inputs_with_places(&at, &lake.snapshot(None)?)?;
-        if let Some(lost) = copy.history(&inputs, stands)?.first() {
+        let stands = |input: &Input| !matches!(input.status, Status::Replaced | Status::Removed);
+        if let Some(lost) = copy.history(&kept, &inputs, stands)?.first() {
             return Err(refusal(lost, DAMAGE_HINT));
         }
-        let tables = || at.tables.iter().filter(|(name, _)| !provenance::is_table(name));
-        let files: Vec<_> = tables().flat_map(|(name, table)| table.files.iter().map(move |file| (name, file))).collect();
-        files.par_iter().try_for_each(|(table, file)| copy.file(&file.path(table), file.sha256))?;
+        let tables = || held.tables.iter().filter(|(name, _)| !provenance::is_table(name));
+        let mut files: BTreeMap<String, Digest> = BTreeMap::new();
+        for version in
+            kept.also.iter().map(|&version| lake.snapshot(Some(version))).chain([Ok(held.clone())])
+        {
+            for (name, table) in
+                version?.tables.into_iter().filter(|(name, _)| !provenance::is_table(name))
+            {
+                files.extend(table.files.iter().map(|file| (file.path(&name), file.sha256)));
+            }
+        }
+        files.par_iter().try_for_each(|(path, &sha256)| copy.file(path, sha256))?;
 
-        let mut record = copy.record("export", BTreeMap::new())?;
-        record.kept = Some(Kept { from: at.version, ..Kept::default() });
+        // The lake may have that version's rows only in later files.
+        let mut changes = BTreeMap::new();
+        for (name, table) in tables() {
+            let listed = &at.tables[name].files;
+            if !listed.iter().map(|file| &file.name).eq(table.files.iter().map(|file| &file.name)) {
+                let is_in = |files: &[DataFile], file: &DataFile| {
+                    files.iter().any(|other| other.name == file.name)
+                };
+                let remove = listed
+                    .iter()
+                    .filter(|file| !is_in(&table.files, file))
+                    .map(Removal::of)
+                    .collect();
+                let add = table.files.iter().filter(|file| !is_in(listed, file)).cloned().collect();
+                changes.insert(
+                    name.clone(),
+                    Change { definition: None, remove, add, same_rows: true },
+                );
+                kept.from = at.version + 1;
+            }
+        }
+        let mut record = Record { kept: Some(kept), ..copy.record("export", changes)? };
         let mut after = at.clone();
         after.apply(&record, Digest([0; 32]));
         let deposit = Deposit {
@@ -75,9 +143,17 @@ pub fn export(lake: &Lake, request: &Export) -> Result<Exported> {
             copy.to.store.put(path, text)?;
         }
         let stale = tables().filter(|(name, _)| at.state(name) == State::Stale);
-        let notes = stale.map(|(name, _)| format!("{name} is stale: it may hold rows of inputs that were replaced or removed since")).collect();
+        let notes =
+            stale.map(|(name, _)| format!("{name} is stale, and is exported as it is")).collect();
         let export_digest = copy.finish(record)?.digest;
-        Ok(Exported { version: at.version, digest: at.digest, export_digest, inputs: count, tables: tables().count(), notes })
+        Ok(Exported {
+            version: at.version,
+            digest: at.digest,
+            export_digest,
+            inputs: count,
+            tables: tables().count(),
+            notes,
+        })
     })
 }
 

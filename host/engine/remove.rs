@@ -1,15 +1,16 @@
 //! `remove`: retracts inputs in a new version. Their rows go and their raw bytes stay, and no later
 //! run takes them in again.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::commit::Edits;
 use super::known::{Known, likeness};
-use super::select::select;
-use crate::lake::derivation::State;
+use super::select::{identifies, select};
+use super::work::lies_at;
 use crate::lake::ledger::{OnChange, Version};
 use crate::lake::provenance::{Input, Output, Status};
 use crate::lake::{Lake, Snapshot};
@@ -34,7 +35,7 @@ pub struct Removed {
     pub paths: Vec<String>,
     /// The rows that leave each table.
     pub rows: BTreeMap<String, u64>,
-    /// The steps whose tables hold those rows until the pipeline next runs.
+    /// The steps whose tables were made from those rows.
     pub stale: Vec<String>,
 }
 
@@ -52,7 +53,12 @@ fn changed(at: &Snapshot, inputs: &[Input], request: &Remove) -> Result<Vec<Inpu
     let mut chosen = if named.is_empty() { inputs.iter().collect() } else { named.concat() };
     let applies = |input: &Input| match input.status {
         Status::Removed => request.undo,
-        Status::Replaced => false,
+        // Only by its number or digest: a path means what is there now.
+        Status::Replaced => {
+            !request.undo
+                && !request.failed
+                && request.inputs.iter().any(|text| identifies(text, input))
+        }
         status => !request.undo && (!request.failed || status == Status::Failed),
     };
     chosen.retain(|input| {
@@ -60,10 +66,19 @@ fn changed(at: &Snapshot, inputs: &[Input], request: &Remove) -> Result<Vec<Inpu
     });
     // Or a copy would take the place of its original.
     let like = |input: &Input| likeness(&input.source, &input.path, &input.captures, input.sha256);
+    let bytes: HashSet<_> = chosen.iter().map(|input| (&input.source, input.sha256)).collect();
+    // Or a file would still be kept out under the name that it had before.
+    let is_old_name = |input: &Input| {
+        let root = at.sources[&*input.source].origin.as_ref().map_or("", |origin| &origin.root);
+        bytes.contains(&(&input.source, input.sha256))
+            && !lies_at(input, &Path::new(root).join(&*input.path))
+    };
     let alike: HashSet<_> = chosen.into_iter().map(like).collect();
     let (status, version) =
         (if request.undo { Status::Replaced } else { Status::Removed }, at.version + 1);
-    let rows = inputs.iter().filter(|input| applies(input) && alike.contains(&like(input)));
+    let rows = inputs.iter().filter(|input| {
+        applies(input) && (alike.contains(&like(input)) || (request.undo && is_old_name(input)))
+    });
     let mut rows: Vec<Input> =
         rows.map(|input| Input { status, version, ..input.clone() }).collect();
 
@@ -114,11 +129,7 @@ pub fn remove(lake: &Lake, request: &Remove) -> Result<Removed> {
         true => lake.snapshot(None).and_then(|at| change(&at).map(|_| at))?,
         false => lake.amend(change).map(|[_, after]| after)?,
     };
-    let steps = after
-        .steps
-        .iter()
-        .filter(|(name, step)| !step.outputs.is_empty() && after.step_state(name) == State::Stale);
-    let stale: BTreeSet<String> =
-        steps.map(|(name, _)| name.clone()).filter(|_| !request.dry_run).collect();
-    Ok(Removed { version: after.version, stale: stale.into_iter().collect(), ..removed })
+    let readers = after.readers(removed.rows.keys().cloned().collect());
+    let stale = readers.into_iter().filter(|name| !after.steps[name].outputs.is_empty());
+    Ok(Removed { version: after.version, stale: stale.collect(), ..removed })
 }

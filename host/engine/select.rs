@@ -9,10 +9,16 @@ use crate::lake::Snapshot;
 use crate::lake::provenance::Input;
 use crate::problem::{choices, refusal};
 
+/// Whether some text is an input's number or digest.
+pub fn identifies(text: &str, input: &Input) -> bool {
+    text.parse() == Ok(input.id)
+        || text.parse::<Prefix>().is_ok_and(|digest| digest.starts(input.sha256))
+}
+
 /// In path order, oldest first. A path is as `_inputs` has it or as it lies on this machine; failing
 /// those, it is the end of the one path that ends so.
 pub fn select<'a>(at: &Snapshot, inputs: &'a [Input], text: &str) -> Result<Vec<&'a Input>> {
-    let (given, digest) = (Path::new(text), text.parse::<Prefix>().ok());
+    let given = Path::new(text);
     let absolute = std::path::absolute(given).unwrap_or_default();
     // The file itself may be gone.
     let real = absolute.ancestors().find_map(|known| {
@@ -24,15 +30,13 @@ pub fn select<'a>(at: &Snapshot, inputs: &'a [Input], text: &str) -> Result<Vec<
         real.iter().chain([&absolute]).any(|real| whole.starts_with(real))
     };
     let ways: [&dyn Fn(&Input) -> bool; 4] = [
-        &|input| {
-            text.parse() == Ok(input.id)
-                || digest.as_ref().is_some_and(|digest| digest.starts(input.sha256))
-        },
+        &|input| identifies(text, input),
         &on_disk,
         &|input| Path::new(&*input.path).starts_with(given),
         &|input| Path::new(&*input.path).ends_with(given),
     ];
-    let tried = ways.iter().map(|way| {
+    // What lies here under that name means itself, and no other input whose path looks like it.
+    let tried = ways[..if given.exists() { 2 } else { ways.len() }].iter().map(|way| {
         inputs.iter().filter(|input| !text.is_empty() && way(input)).collect::<Vec<_>>()
     });
     let Some((way, mut found)) = tried.enumerate().find(|(_, found)| !found.is_empty()) else {

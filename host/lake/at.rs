@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use anyhow::Result;
 
-use super::ledger::Version;
-use super::{Lake, Snapshot};
+use super::ledger::{Kept, Version};
+use super::{Lake, Snapshot, provenance};
 use crate::digest::Prefix;
 use crate::problem::{choices, refusal};
 
@@ -73,19 +73,42 @@ impl Lake {
         ))
     }
 
-    /// The same, for reading its rows.
+    /// The same, for reading its rows. Their files may be those of a later version.
     pub fn with_rows_at(&self, at: &At) -> Result<Snapshot> {
-        let snapshot = self.at(at)?;
+        let mut snapshot = self.at(at)?;
         let version = snapshot.version;
-        if !matches!(at, At::Newest) && !self.snapshot(None)?.kept.has(version) {
+        if matches!(at, At::Newest) {
+            return Ok(snapshot);
+        }
+        let Some(holder) = self.holder(&snapshot, &self.snapshot(None)?.kept)? else {
             let hint = format!(
-                "`fieldlake replay {version} --into LAKE` rebuilds them from the raw inputs"
+                "if it has their raw inputs, `fieldlake replay {version} --into LAKE` rebuilds them"
             );
             return Err(refusal(
                 format!("the lake no longer keeps the tables of version {version}"),
                 hint,
             ));
+        };
+        for (name, table) in
+            snapshot.tables.iter_mut().filter(|(name, _)| !provenance::is_table(name))
+        {
+            table.files.clone_from(&holder.tables[name].files);
         }
         Ok(snapshot)
+    }
+
+    /// The kept version that has a version's rows: itself, or a later one that only rewrote them.
+    pub(crate) fn holder(&self, at: &Snapshot, kept: &Kept) -> Result<Option<Snapshot>> {
+        if kept.has(at.version) {
+            return Ok(Some(at.clone()));
+        }
+        let later = self.snapshot(Some(
+            kept.also.range(at.version..).next().map_or(kept.from, |&next| next.min(kept.from)),
+        ))?;
+        let mut tables = at.tables.iter().filter(|(name, _)| !provenance::is_table(name));
+        let same = tables.all(|(name, table)| {
+            later.tables.get(name).is_some_and(|now| now.rows_version == table.rows_version)
+        });
+        Ok(same.then_some(later))
     }
 }

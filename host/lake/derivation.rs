@@ -124,6 +124,18 @@ impl Snapshot {
         steps
     }
 
+    /// The steps with tables that were made from other rows than this version has. Replaying one
+    /// takes the version that made it.
+    pub fn outdated_steps(&self) -> impl Iterator<Item = (&String, &Derivation)> {
+        let moved_on = |(table, &version): (&String, &u64)| {
+            !super::provenance::is_table(table)
+                && self.tables.get(table).is_none_or(|now| now.rows_version != version)
+        };
+        self.steps.iter().filter(move |(_, step)| {
+            !step.outputs.is_empty() && step.basis.reads.iter().any(moved_on)
+        })
+    }
+
     /// A step is also stale if what it read, or a step before it read, has changed since.
     pub fn step_state(&self, name: &str) -> State {
         let moved_on = |(table, &version): (&String, &u64)| {

@@ -14,6 +14,8 @@ use crate::digest::Digest;
 pub struct Inventory {
     /// By path.
     pub items: BTreeMap<String, Item>,
+    /// By step, the path of its model.
+    models: BTreeMap<String, String>,
 }
 
 #[derive(Clone)]
@@ -37,6 +39,7 @@ pub enum Role {
     },
     /// A plugin or a model, with the sources and steps that use it.
     Blob {
+        blob: Blob,
         users: BTreeSet<String>,
     },
     /// What an export says of itself.
@@ -44,9 +47,14 @@ pub enum Role {
 }
 
 impl Item {
-    /// Whether it is a table's file that only dropped versions refer to.
+    fn end_before(&mut self, version: Version) {
+        self.versions = *self.versions.start()..=version - 1;
+    }
+
+    /// Whether it is a table's file or a model that only dropped versions refer to.
     pub fn is_dropped(&self, kept: &Kept) -> bool {
-        matches!(self.role, Role::Rows { .. }) && !kept.has_any(&self.versions)
+        matches!(self.role, Role::Rows { .. } | Role::Blob { blob: Blob::Model, .. })
+            && !kept.has_any(&self.versions)
     }
 }
 
@@ -68,9 +76,7 @@ impl Inventory {
                 copy.into_iter().chain([DataFile::path_of(table, name)])
             };
             for path in change.remove.iter().flat_map(|gone| paths(&gone.name)) {
-                self.items
-                    .entry(path)
-                    .and_modify(|item| item.versions = *item.versions.start()..=record.version - 1);
+                self.items.entry(path).and_modify(|item| item.end_before(record.version));
             }
             for file in change.new_files() {
                 let table = table.clone();
@@ -88,15 +94,26 @@ impl Inventory {
                 self.items.extend(paths(&file.name).map(|path| (path, item.clone())));
             }
         }
+        let earlier: Vec<String> =
+            record.steps.keys().filter_map(|step| self.models.remove(step)).collect();
         for (user, blob, sha256) in record.blobs() {
-            let role = Role::Blob { users: BTreeSet::new() };
-            let item = self.items.entry(Blob::path(blob, sha256));
-            if let Role::Blob { users } = &mut item
-                .or_insert(Item { sha256, size: None, role, versions: versions.clone() })
-                .role
-            {
+            let role = Role::Blob { blob, users: BTreeSet::new() };
+            let item = self.items.entry(blob.path(sha256)).or_insert(Item {
+                sha256,
+                size: None,
+                role,
+                versions: versions.clone(),
+            });
+            item.versions = *item.versions.start()..=Version::MAX;
+            if let Role::Blob { users, .. } = &mut item.role {
                 users.insert(user.into());
             }
+            self.models.extend((blob == Blob::Model).then(|| (user.into(), blob.path(sha256))));
+        }
+        for path in
+            earlier.into_iter().filter(|path| !self.models.values().any(|used| used == path))
+        {
+            self.items.entry(path).and_modify(|item| item.end_before(record.version));
         }
         if record.documents.is_some() {
             self.items.retain(|_, item| item.role != Role::Document);

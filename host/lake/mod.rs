@@ -172,7 +172,7 @@ impl Lake {
 }
 
 /// What the lake keeps in a file named by its SHA-256.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Blob {
     Plugin,
     Model,

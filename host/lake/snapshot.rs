@@ -92,7 +92,9 @@ impl Snapshot {
     pub(crate) fn apply(&mut self, record: &Record, digest: Digest) {
         (self.version, self.digest) = (record.version, Some(digest));
         self.sources.extend(record.sources.clone());
-        self.tags.extend(record.tags.clone());
+        for (name, &version) in &record.tags {
+            self.tags.entry(name.clone()).or_insert(version);
+        }
         self.kept = record.kept.as_ref().unwrap_or(&self.kept).clone();
         self.steps.extend(record.steps.clone());
         let derived = record.steps.values().flat_map(|step| &step.formula.chain);

@@ -1,6 +1,6 @@
 //! A digest of one input's rows in one table, whatever batches and encodings carried them.
 //!
-//! `docs/lake.md` defines it. Stored digests depend on every detail.
+//! `docs/format.md` defines it. Stored digests depend on every detail.
 
 use arrow::array::{Array, AsArray, BooleanArray, GenericByteArray};
 use arrow::buffer::OffsetBuffer;

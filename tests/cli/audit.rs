@@ -186,6 +186,22 @@ fn a_published_digest_exposes_a_lake_that_was_forged_or_cut_short() {
 }
 
 #[test]
+fn later_records_cannot_take_away_what_a_published_digest_stands_for() {
+    let site = study();
+    let published = digest(&site, "2");
+    site.run(&["remove", "--source", "plate"]).exits(0);
+    site.run(&["run"]).exits(0);
+    site.run(&["gc", "--superseded"]).exits(0);
+    site.run(&["verify"]).exits(0);
+    site.run(&["verify", "--expect", &published]).exits(1).says("dropped its tables");
+    site.run(&["tag", "old", "2"]).exits(2).says("no longer keeps");
+
+    ["paper", "other"].iter().for_each(|name| drop(site.run(&["tag", name]).exits(0)));
+    forge(&site, site.version(), "other", "paper");
+    site.run(&["verify"]).exits(1).says("moves the tag paper");
+}
+
+#[test]
 fn another_programs_commit_is_noticed_by_verify_and_by_the_next_run() {
     let site = study();
     fs::write(
@@ -355,12 +371,11 @@ fn into_rebuilds_a_lake_that_has_lost_all_its_tables() {
 
     let there = |args: &[&str]| site.run(&[args, &["--lake", "rebuilt"]].concat());
     assert_eq!(site.sql_with(all, &["--lake", "rebuilt"]), rows);
-    // Only the model of version 2 cannot come back from version 4.
-    let findings = there(&["verify", "--expect", &published, "--json"]).exits(1).json();
-    assert_eq!(
-        (findings["findings"].as_array().unwrap().len(), &findings["expected"]),
-        (1, &json!(4))
-    );
+    there(&["verify", "--expect", &published]).exits(0);
+    there(&["replay", &published]).exits(0);
+    there(&["export", "deposit", "--at", &published]).exits(0);
+    site.run(&["verify", "--lake", "deposit", "--expect", &published]).exits(0);
+    site.run(&["replay", "--lake", "deposit", &published]).exits(0);
     there(&["replay"]).exits(0);
     there(&["run"]).exits(0).says("Nothing to commit");
     there(&["raw", "d.tdms"]).exits(0).says("not a recording");

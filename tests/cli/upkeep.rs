@@ -88,7 +88,7 @@ fn what_was_removed_stays_out_until_it_is_let_back_in() {
     let site = study();
     site.run(&["remove", "data/a.tdms", "--dry-run"]).exits(0).says("2 rows of plate_g");
     assert_eq!(site.version(), 2);
-    site.run(&["remove", "data/a.tdms"]).exits(0).says("up to date: mean, mean_predictions, peaks");
+    site.run(&["remove", "data/a.tdms"]).exits(0).says("runs them: mean, mean_predictions, peaks");
     assert_eq!((site.sql(BIRDS), site.state("peaks")), ("b".into(), json!("stale")));
     site.run(&["replay"]).exits(0).says("1 input and 3 steps");
     site.run(&["run"]).exits(0).says("1 kept out as removed");
@@ -196,8 +196,41 @@ fn an_export_is_a_lake_of_the_same_digest_with_nothing_that_was_retracted() {
     assert!(
         holds(recording(&[5.0])) && !holds(recording(&[1.0, 3.0])) && !holds(recording(&[9.0]))
     );
+    assert_eq!(site.files("lake/models").len(), 1);
     site.run(&["export", "again"]).exits(0);
     site.run(&["verify", "--lake", "again", "--expect", &published]).exits(0);
+}
+
+#[test]
+fn an_out_of_date_table_is_exported_with_what_it_read_unless_that_was_removed() {
+    let site = study();
+    site.pipeline("sources:\n  plate: {files: '{bird}.tdms', chain: [{use: tdms}]}");
+    site.run(&["run"]).exits(0).says("marked retired");
+    site.run(&["gc", "--superseded"]).exits(0);
+    site.run(&["replay"]).exits(0).says("3 steps");
+    site.run(&["export", "whole"]).exits(0);
+    site.run(&["verify", "--lake", "whole"]).exits(0);
+    site.run(&["replay", "--lake", "whole"]).exits(0).says("3 steps");
+
+    site.run(&["remove", "a.tdms"]).exits(0).says("peaks");
+    site.run(&["export", "leaky"]).exits(2).says("may hold rows of inputs that were removed");
+    site.run(&["export", "leaky", "--with-stale"]).exits(0);
+    site.run(&["replay", "--lake", "leaky"]).exits(1).says("table peaks: it cannot be replayed");
+}
+
+#[test]
+fn remove_takes_only_what_was_named() {
+    let site = study();
+    fs::write(site.path("b.tdms"), "another file of that name").unwrap();
+    site.run(&["remove", "b.tdms"]).exits(2).says("has no input");
+
+    site.write("a.tdms", recording(&[2.0]));
+    site.run(&["run"]).exits(0);
+    site.run(&["remove", &site.sql("SELECT sha256 FROM _inputs WHERE status = 'replaced'")])
+        .exits(0)
+        .says("Removed 1 input");
+    site.write("a.tdms", recording(&[1.0, 3.0]));
+    site.run(&["run"]).exits(0).says("1 kept out as removed");
 }
 
 /// `tests/format-1` was written by the first release, and is never written again.

@@ -89,7 +89,7 @@ deposit, if there is one: whoever could alter the folder could alter this page t
 
 ```sh
 fieldlake --lake . verify --expect {digest}
-fieldlake --lake . replay
+fieldlake --lake . replay {digest}
 ```
 
 `verify` checks the stored bytes against the ledger. `replay` makes the rows again from the raw files, and compares them.

@@ -12,13 +12,13 @@ use super::jobs::{Holding, Job, Stage, Subject};
 use super::{Replay, unreadable};
 use crate::digest::Digest;
 use crate::engine::{Plugins, select};
-use crate::lake::derivation::{Derivation, Kind, Made};
+use crate::lake::derivation::{Derivation, Kind, Made, State};
 use crate::lake::files::InputId;
 use crate::lake::ledger::{PinnedStep, Version};
 use crate::lake::ordered::{self, Ranks};
 use crate::lake::provenance::{self, Emitted, Input, Output, Status};
 use crate::lake::{Lake, Snapshot};
-use crate::problem::{choices, refusal};
+use crate::problem::{Problem, choices, refusal};
 use crate::registry::Reference;
 use crate::sandbox::Sandbox;
 
@@ -246,10 +246,15 @@ impl<'a> Planner<'a> {
             let reads =
                 as_read(step, then, at, head.kept.has(step.version) && request.into.is_none())
                     .map(Box::new);
-            if reads.is_none() && request.into.is_none() {
-                notes.push(format!("{name} was left out: it is out of date, and the lake no longer keeps what it read at version {}", step.version));
-                continue;
-            }
+            let lost = (reads.is_none() && request.into.is_none()).then(|| {
+Problem::error("dropped", format!("it is out of date, and the lake no longer keeps what it read at version {}", step.version))
+});
+            notes.extend((at.step_state(name) == State::Stale).then(|| {
+                format!(
+                    "{name} is stale: its tables are made from the rows of version {}",
+                    step.version
+                )
+            }));
             let holding = |(table, &made): (&String, &Made)| {
                 let definition = &at.tables[table].definition;
                 let columns = definition
@@ -272,7 +277,8 @@ impl<'a> Planner<'a> {
                     ranks: ranks.clone(),
                 },
                 label: cast.label(format!("{} {name}", step.formula.kind), chain),
-                plugins: cast.steps(chain, chain)?,
+                plugins: lost
+                    .map_or_else(|| cast.steps(chain, chain), |lost| Ok(Err(lost.into())))?,
                 holdings: step.outputs.iter().map(holding).collect(),
             });
         }

@@ -154,7 +154,8 @@ pub fn rebuild(stage: &Stage, jobs: &[Job], folder: &Path) -> Result<Replayed> {
     if !replayed.mismatches.is_empty() {
         return Ok(replayed);
     }
-    replayed.notes.extend(copy.history(&stage.inputs, |_| true)?);
+    let kept = Kept { from: at.version + 1, ..Kept::default() };
+    replayed.notes.extend(copy.history(&kept, &stage.inputs, |_| true)?);
 
     let mut emptied = BTreeMap::new();
     let name_of = |job: &&Job| {
@@ -248,7 +249,7 @@ pub fn rebuild(stage: &Stage, jobs: &[Job], folder: &Path) -> Result<Replayed> {
         }
     }
     let mut record = copy.record("rebuild", changes)?;
-    (record.steps, record.kept) = (emptied, Some(Kept { from: record.version, ..Kept::default() }));
+    (record.steps, record.kept) = (emptied, Some(kept));
     copy.finish(record)?;
     replayed.rebuilt = true;
     Ok(replayed)

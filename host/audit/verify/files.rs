@@ -111,7 +111,7 @@ fn of_item(path: &str, problem: String, item: &Item, head: &Snapshot) -> Finding
             };
             (vec![table], format!("{other} is a second copy of it"))
         }
-        Role::Blob { users } => {
+        Role::Blob { users, .. } => {
             let made =
                 head.tables.iter().filter(|(_, table)| users.contains(&table.definition.source));
             (made.map(|(name, _)| name).collect(), RESTORE.into())

@@ -9,7 +9,7 @@ use super::{Finding, RESTORE, Verified};
 use crate::digest::{Digest, Prefix};
 use crate::lake::inventory::Inventory;
 use crate::lake::ledger::{self, HINT, Hint, Version};
-use crate::lake::{Lake, SUMS, Snapshot};
+use crate::lake::{Lake, SUMS, Snapshot, provenance};
 
 /// What the intact records say.
 #[derive(Default)]
@@ -55,6 +55,9 @@ pub fn walk(lake: &Lake, expect: Option<&Prefix>, verified: &mut Verified) -> Re
             let problem =
                 format!("is not the record that {path} follows: one of the two was replaced");
             broken.push(((version - 1).max(1), problem));
+        }
+        for name in record.tags.keys().filter(|&name| ledger.head.tags.contains_key(name)) {
+            broken.push((version, format!("moves the tag {name}, which no record may do")));
         }
         digests.push(Some(digest));
         ledger.whole &= broken.is_empty();
@@ -102,6 +105,27 @@ pub fn walk(lake: &Lake, expect: Option<&Prefix>, verified: &mut Verified) -> Re
         verified.expected = (1..=newest).find(|&version| {
             digest_of(version).flatten().is_some_and(|digest| expect.starts(digest))
         });
+        let published = verified
+            .expected
+            .filter(|_| ledger.whole)
+            .and_then(|version| lake.snapshot(Some(version)).ok());
+        if let Some(at) = published
+            && lake.holder(&at, &ledger.head.kept).is_ok_and(|holder| holder.is_none())
+        {
+            let hint = format!(
+                "if the lake has their raw inputs, `fieldlake replay {} --into LAKE` rebuilds them",
+                at.version
+            );
+            let finding = Finding::new(
+                "ledger",
+                "has the expected digest, but a later version dropped its tables",
+                hint,
+            );
+            findings.push(finding.touches(
+                [at.version; 2],
+                at.tables.keys().filter(|name| !provenance::is_table(name)),
+            ));
+        }
         if verified.expected.is_none() {
             let hint = "this is another lake, or a copy from before that version, or its ledger was altered";
             findings.push(Finding::new(

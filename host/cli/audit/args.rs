@@ -153,6 +153,9 @@ pub struct ExportArgs {
     /// Once for each
     #[arg(long, value_name = "NAME")]
     pub author: Vec<String>,
+    /// Also when an out-of-date table may hold removed rows, or could not be replayed
+    #[arg(long)]
+    pub with_stale: bool,
 }
 
 #[derive(clap::Args)]

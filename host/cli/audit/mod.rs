@@ -178,10 +178,18 @@ pub fn run(common: &Common, command: Command, out: &mut dyn Write) -> Result<boo
             }
             None => audit::raw(lake, &at, &input, printer.out),
         },
-        Command::Export(ExportArgs { dir, at, title, description, license, author }) => {
+        Command::Export(ExportArgs {
+            dir,
+            at,
+            title,
+            description,
+            license,
+            author,
+            with_stale,
+        }) => {
             let about = About { title, description, license, authors: author };
             let exported = watched(common, "file", |options| {
-                audit::export(lake, &Export { at, folder: dir.clone(), about, options })
+                audit::export(lake, &Export { at, folder: dir.clone(), about, with_stale, options })
             })?;
             tell_notes(&exported.notes);
             printer.print(&exported, false, |page, exported| upkeep::exported(page, exported, &dir))

@@ -20,7 +20,7 @@ pub fn exported(
     let (inputs, tables) = (count(*inputs as u64, "input"), count(*tables as u64, "table"));
     page.say(format!("Exported version {version} to {}: {inputs} and {tables}.", folder.display()));
     page.lines.extend(digest.iter().flat_map(|digest| {
-        [format!("The digest to publish is {digest}."), "With it, anyone can run `fieldlake verify --expect DIGEST` and `fieldlake replay` there.".into()]
+        [format!("The digest to publish is {digest}."), "With it, anyone can run `fieldlake verify --expect DIGEST` and `fieldlake replay DIGEST` there.".into()]
     }));
 }
 
@@ -53,10 +53,12 @@ pub fn removed(
         .map(|(table, &rows)| format!("{} of {table}", count(rows, "row")))
         .collect::<Vec<_>>();
     page.lines.extend((!rows.is_empty()).then(|| format!("With them go {}.", some(rows))));
-    page.lines.extend(
-        (!stale.is_empty())
-            .then(|| format!("Run the pipeline to bring these up to date: {}.", some(stale))),
-    );
+    page.lines.extend((!stale.is_empty()).then(|| {
+        format!(
+            "These were made from them, and stay as they are until a pipeline runs them: {}.",
+            some(stale)
+        )
+    }));
 }
 
 pub fn compacted(page: &mut Page, Compacted { version, tables }: &Compacted) {

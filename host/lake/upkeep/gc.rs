@@ -1,7 +1,7 @@
-//! Deletes the files that no version refers to and, on request, the Parquet files of old versions.
-//! Raw inputs, plugins, models and provenance stay, so that those can be rebuilt.
+//! Deletes the files that no version refers to and, on request, the tables and models of old versions.
+//! Raw inputs, plugins and provenance stay, so that those can be rebuilt.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::ErrorKind;
 use std::time::Duration;
 
@@ -39,9 +39,18 @@ pub struct Collected {
     pub superseded: BTreeMap<String, u64>,
 }
 
-fn newest_and_tagged(head: &Snapshot) -> Kept {
-    let tagged = head.tags.values().copied().filter(|&version| head.kept.has(version));
-    Kept { from: head.version, also: tagged.collect() }
+/// With the versions that their out-of-date steps read.
+fn newest_and_tagged(lake: &Lake, head: &Snapshot) -> Result<Kept> {
+    let mut also = BTreeSet::new();
+    for version in head.tags.values().copied().chain([head.version]).collect::<BTreeSet<_>>() {
+        let at = lake.snapshot(Some(version).filter(|&version| version > 0))?;
+        also.extend(lake.holder(&at, &head.kept)?.map(|holder| holder.version));
+        also.extend(
+            at.outdated_steps().map(|(_, step)| step.version).filter(|&made| head.kept.has(made)),
+        );
+    }
+    also.remove(&head.version);
+    Ok(Kept { from: head.version, also })
 }
 
 /// Whether fieldlake could have written a file at this path. It deletes no other.
@@ -68,7 +77,7 @@ impl Lake {
         let drafts = folder::drafts(&self.folder);
         if !request.dry_run {
             self.amend(|head| {
-                let kept = newest_and_tagged(head);
+                let kept = newest_and_tagged(self, head)?;
                 let inventory =
                     request.superseded.then(|| Inventory::of(self, head.version)).transpose()?;
                 let mut items = inventory.iter().flat_map(|inventory| inventory.items.values());
@@ -85,7 +94,8 @@ impl Lake {
             lock.is_some() && file.modified.elapsed().is_ok_and(|age| age >= request.min_age)
         };
         let head = self.snapshot(None)?;
-        let (inventory, most) = (Inventory::of(self, head.version)?, newest_and_tagged(&head));
+        let (inventory, most) =
+            (Inventory::of(self, head.version)?, newest_and_tagged(self, &head)?);
         let kept = if request.superseded && request.dry_run { &most } else { &head.kept };
         let raw: HashSet<_> = self.inputs(&head)?.into_iter().map(|input| input.raw.file).collect();
 

@@ -68,7 +68,7 @@ impl Lake {
             let hint = "use up to 64 letters, digits, dots, hyphens and underscores, such as paper-2027, that are no number or digest";
             return Err(refusal(format!("`{name}` cannot be a tag"), hint));
         }
-        let tagged = self.at(at)?;
+        let tagged = self.with_rows_at(at)?;
         self.amend(|head| match head.tags.get(name) {
             Some(&version) if version == tagged.version => Ok(None),
             Some(version) => Err(refusal(
