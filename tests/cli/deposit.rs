@@ -258,6 +258,7 @@ fn a_script_checks_a_lake_and_its_export_without_fieldlake() {
     let check = |args: &[&str]| python(&site, "check_lake.py", args);
     site.run(&["run", EXAMPLE, "--locked", "--commit-every", "0"]).exits(0);
     site.run(&["remove", &format!("{EXAMPLE}/data/forceplate/101")]).exits(0);
+    site.run(&["run", EXAMPLE, "--locked"]).exits(0);
     site.run(&["compact"]).exits(0);
     let (version, digest) = (site.version(), export(&site, "out", &[]));
     for lake in ["lake", "out"] {
