@@ -13,7 +13,7 @@ import sys
 
 import polars as pl
 import pyarrow.compute as pc
-from check_lake import row_digest
+from check_rows import row_digest
 from deltalake import DeltaTable
 
 

@@ -24,7 +24,7 @@ use crate::lake::provenance::{Input, Status};
 use crate::lake::raw::{Packer, Place};
 
 use crate::lake::upload::Uploads;
-use crate::lake::{Lake, Snapshot};
+use crate::lake::{Lake, Snapshot, store};
 use crate::problem::Problem;
 use crate::sandbox::{Content, Stop};
 use crate::source::{self, Changed, File, Steady, file_name};
@@ -118,6 +118,7 @@ impl Worker<'_> {
             let result = match found {
                 Ok(finding) => finding,
                 Err(Stop::Unreadable(error)) if Changed::caused(&error) => Finding::Unsteady,
+                Err(Stop::Unreadable(error)) if store::failed(&error) => return Err(error.into()),
                 Err(Stop::Interrupted) => break,
                 Err(Stop::Unreadable(error)) => Finding::Unreadable(Problem::unreadable(&error)),
                 Err(Stop::Broken(error)) => return Err(error),

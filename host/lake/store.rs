@@ -51,6 +51,11 @@ fn found<T>(result: Result<T, Error>, path: &str) -> Result<Option<T>> {
     }
 }
 
+/// Whether the storage itself failed, rather than lacking a file or holding a damaged one.
+pub fn failed(error: &(dyn std::error::Error + 'static)) -> bool {
+    std::iter::successors(Some(error), |error| error.source()).any(|cause| cause.is::<Error>())
+}
+
 pub(super) fn writing(path: &str) -> String {
     format!("could not write {path} in the lake")
 }

@@ -19,9 +19,15 @@ use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
 
 use crate::lake::ordered::{Ordered, Ranks};
 use crate::lake::{Lake, Table};
+use crate::problem::explain;
 
 /// Batches read ahead of the query, on another thread.
 const READ_AHEAD: usize = 4;
+
+/// A table's files could not be read, which is no fault of the query's.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(String);
 
 #[derive(Clone, Debug)]
 pub struct Fixed {
@@ -60,7 +66,7 @@ impl DataSource for Fixed {
         let mut stream = RecordBatchReceiverStream::builder(self.schema.clone(), READ_AHEAD);
         let (sender, Self { lake, name, table, schema, ranks }) = (stream.tx(), self.clone());
         stream.spawn_blocking(move || {
-            let external = |error: anyhow::Error| DataFusionError::Execution(format!("{error:#}"));
+            let external = |error| DataFusionError::External(Box::new(Unreadable(explain(&error))));
             for rows in Ordered::new(&lake, &name, table, schema, &ranks).map_err(external)? {
                 if sender.blocking_send(Ok(rows.map_err(external)?)).is_err() {
                     break;

@@ -32,6 +32,8 @@ use tokio::runtime::Runtime;
 
 pub use outline::{Flaw, Outline, Position, basis};
 
+pub use fixed::Unreadable;
+
 use crate::lake::ordered::Ranks;
 use crate::lake::{Lake, Snapshot, Table};
 use crate::problem::{choices, refusal};
@@ -194,6 +196,11 @@ fn message(error: &DataFusionError) -> String {
 }
 
 fn explain(error: &DataFusionError, tables: &[&str]) -> anyhow::Error {
+    if let DataFusionError::External(cause) = error.find_root()
+        && let Some(unreadable) = cause.downcast_ref::<Unreadable>()
+    {
+        return unreadable.clone().into();
+    }
     let message = message(error);
     let unknown = message
         .strip_prefix("table 'datafusion.public.")

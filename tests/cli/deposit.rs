@@ -263,6 +263,7 @@ fn a_script_checks_a_lake_and_its_export_without_fieldlake() {
     let (version, digest) = (site.version(), export(&site, "out", &[]));
     for lake in ["lake", "out"] {
         check(&[lake, &digest]).exits(0).says(&format!("that of version {version}."));
+        python(&site, "check_rows.py", &[lake]).exits(0);
         check(&[lake, &sha256(b"")]).exits(1).says("no version has the digest");
     }
     site.run(&["gc", "--superseded"]).exits(0);
@@ -274,7 +275,6 @@ fn a_script_checks_a_lake_and_its_export_without_fieldlake() {
     };
     let places = [
         "ledger",
-        "ledger/provenance",
         "tables/plate_forces",
         "tables/_steps",
         "raw",
@@ -297,7 +297,7 @@ fn a_script_checks_a_lake_and_its_export_without_fieldlake() {
 #[ignore = "needs Python"]
 fn the_script_follows_every_type_and_sees_through_a_forged_seal() {
     let site = lake_of_every_type();
-    python(&site, "check_lake.py", &["lake"]).exits(0).says("with 4 row digests");
+    python(&site, "check_rows.py", &["lake"]).exits(0).says("with 4 row digests");
 
     let reseal = |version: u64, old: &str, new: &str| {
         let path = format!("lake/ledger/{version:020}.json");
@@ -313,7 +313,7 @@ fn the_script_follows_every_type_and_sees_through_a_forged_seal() {
         record["steps"]["total"]["outputs"]["total"]["digest"].as_str().unwrap(),
         &sha256(b""),
     );
-    python(&site, "check_lake.py", &["lake"]).exits(1).says("total has other rows");
+    python(&site, "check_rows.py", &["lake"]).exits(1).says("total has other rows");
     reseal(1, "\"command\":\"run\"", "\"command\":\"tag\"");
     python(&site, "check_lake.py", &["lake"]).exits(1).says("02.json does not follow");
 }

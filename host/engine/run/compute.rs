@@ -11,7 +11,7 @@ use crate::lake::derivation::{Formula, Kind};
 use crate::lake::ordered::Ranks;
 use crate::lake::{Lake, Snapshot};
 use crate::problem::{Problem, Refusal, explain};
-use crate::query::Query;
+use crate::query::{Query, Unreadable};
 use crate::sandbox::{Chain, Sink, Step, Stop};
 use crate::table::{Batch, BatchColumn, Column, adopt, names};
 
@@ -65,6 +65,9 @@ impl Reading<'_> {
     fn failure(&self, error: &anyhow::Error) -> Stop {
         if self.options.interrupted() {
             return Stop::Interrupted;
+        }
+        if error.is::<Unreadable>() {
+            return Stop::Unreadable(std::io::Error::other(error.to_string()));
         }
         let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone());
         Problem { hint, ..Problem::error("sql", explain(error)) }.into()

@@ -19,9 +19,6 @@ use crate::site::Site;
 /// Tells whether it told of success.
 type Command = fn(&Site, Option<Interposer>) -> Result<bool>;
 
-/// The tables that hold or vouch for the source's rows.
-const SOURCED: [&str; 4] = ["t", "t_twin", "_outputs", "_steps"];
-
 struct Case {
     site: Site,
     command: Command,
@@ -86,21 +83,12 @@ impl Case {
             let check = || {
                 assert!(hit.is_some(), "the fault hit nothing");
                 let found = verified(&folder);
-                // An input or a step that cannot read fails by itself, and a version marks it stale.
-                let marks_stale = matches!(told, Ok(false));
-                if marks_stale {
-                    assert!(hit.as_ref().unwrap().starts_with("read"));
-                    assert!(format!("{found:?}").to_lowercase().contains("stale"));
-                    let same = |clean: &Contents| SOURCED.iter().all(|&t| clean[t] == found[t]);
-                    assert!(versions.iter().any(same), "{found:?}");
-                } else {
-                    assert_eq!(Some(&found), versions.get((version() - start) as usize));
-                }
+                assert_eq!(Some(&found), versions.get((version() - start) as usize));
                 assert!(!matches!(told, Ok(true)) || version() == newest, "success was told");
                 assert!((self.command)(&self.site, None).unwrap());
                 collect(&self.site, || drop(lake.gc(&at_once()).unwrap()));
                 assert_eq!(&verified(&folder), end);
-                assert_eq!(version(), newest + u64::from(marks_stale));
+                assert_eq!(version(), newest);
             };
             if catch_unwind(AssertUnwindSafe(check)).is_err() {
                 let told = told.map_err(|error| format!("{error:#}"));
