@@ -15,8 +15,8 @@ use crate::picture::Picture;
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Settings {
-    /// Draws depth for the eye: yellow at `near`, violet at `far`, and black for no reading. The
-    /// distances cannot be read back from such a picture.
+    /// Draws depth for the eye: yellow at `near`, violet at `far`, and black for no reading. `{}`
+    /// stands for `{"near": 0, "far": 4}`, in metres. Distances cannot be read back from it.
     colour: Option<Ramp>,
     /// For `colour`: metres for each count, for 16-bit frames that record no unit. It also makes
     /// `mono16` from a ROS driver count as depth.
