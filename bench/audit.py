@@ -4,7 +4,6 @@
 TOOLS and WORK are as for ingest.py.
 """
 
-import argparse
 import hashlib
 import os
 import shutil
@@ -13,7 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ingest import CASES, Command, generate, timed
+from ingest import CASES, Command, arguments_parser, generate, timed
 
 
 def hash_all(lake: Path) -> float:
@@ -64,11 +63,9 @@ def open_lakes(fieldlake: Path, work: Path, lengths: list[int]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments_parser(__doc__, runs=3)
     parser.add_argument("tools", type=Path, metavar="TOOLS")
     parser.add_argument("work", type=Path, metavar="WORK")
-    parser.add_argument("--fieldlake", type=Path, default=Path(__file__).parent.parent / "target/release/fieldlake")
-    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--versions", type=int, default=10_000)
     arguments = parser.parse_args()
     print("| Input | `ingest` | `replay`, from disk | `replay` | `verify` | SHA-256 |\n|---|---|---|---|---|---|")

@@ -5,7 +5,6 @@ fieldlake's time is a whole `fieldlake run --jobs 1` into a new lake: starting, 
 cross-validating, scoring, refitting and storing. scikit-learn's is its calls of `fit` alone, on one core.
 """
 
-import argparse
 import json
 import resource
 import statistics
@@ -16,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from ingest import arguments_parser
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier  # type: ignore[import-untyped]
 from sklearn.model_selection import StratifiedKFold  # type: ignore[import-untyped]
@@ -107,9 +107,7 @@ def measure(name: str, fieldlake: Path, runs: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fieldlake", type=Path, default=Path(__file__).parent.parent / "target/release/fieldlake")
-    parser.add_argument("--runs", type=int, default=3)
+    parser = arguments_parser(__doc__, runs=3)
     parser.add_argument("--case", choices=CASES, action="append")
     arguments = parser.parse_args()
     print("| Table | fieldlake, wall time | scikit-learn | fieldlake, processor time | scikit-learn |")

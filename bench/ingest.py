@@ -22,11 +22,17 @@ Command = Sequence[str | Path]
 
 @dataclass(frozen=True)
 class Case:
-    """Either so many force-plate files, or one file of so many megabytes."""
+    """Either so many force-plate files, or one file of so many megabytes, of a kind that make_large.py knows."""
 
     files: int = 1
     megabytes: int = 0
     with_peer: bool = True
+    kind: str = "tdms"
+
+    def peer(self, tools: Path, inputs: Path, converted: Path) -> tuple[str, Command]:
+        if self.kind == "tdms":
+            return "npTDMS", [sys.executable, tools / "peer_tdms.py", "parquet", inputs, converted]
+        return "rosbags", [sys.executable, tools / "peer_rosbag.py", inputs / "large.bag", converted]
 
 
 CASES = {
@@ -57,12 +63,13 @@ def timed(command: Command) -> Timing:
 
 
 def generate(case: Case, tools: Path, work: Path) -> Path:
-    folder = work / f"{case.files}x{case.megabytes}"
+    folder = work / f"{case.kind}-{case.files}x{case.megabytes}"
     if not folder.exists():
         draft = work / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        large: Command = [tools / "make_large.py", "tdms", draft / "large.tdms", str(case.megabytes)]
+        name = "large.tdms" if case.kind == "tdms" else "large.bag"
+        large: Command = [tools / "make_large.py", case.kind, draft / name, str(case.megabytes)]
         flock: Command = [tools / "make_flock.py", draft, str(case.files)]
         subprocess.run([sys.executable, *(large if case.megabytes else flock)], check=True)
         draft.rename(folder)
@@ -80,11 +87,12 @@ def row(case: str, program: str, timings: list[Timing], output: Path, again: str
     )
 
 
-def measure(name: str, fieldlake: Path, tools: Path, work: Path, runs: int) -> None:
+def measure(name: str, case: Case, fieldlake: Path, tools: Path, work: Path, runs: int) -> None:
     """The two programs take turns, so that both meet the same state of the machine."""
-    case, lake, converted = CASES[name], work / "lake", work / "converted"
+    lake, converted = work / "lake", work / "converted"
     inputs = generate(case, tools, work)
     ingest: Command = [fieldlake, "--lake", lake, "ingest", inputs]
+    peer_name, peer_command = case.peer(tools, inputs, converted)
     ours, again, theirs = [], [], []
     for _ in range(1 + runs):
         shutil.rmtree(lake, ignore_errors=True)
@@ -92,29 +100,35 @@ def measure(name: str, fieldlake: Path, tools: Path, work: Path, runs: int) -> N
         again.append(timed(ingest).wall)
         if case.with_peer:
             shutil.rmtree(converted, ignore_errors=True)
-            theirs.append(timed([sys.executable, tools / "peer_tdms.py", "parquet", inputs, converted]))
+            theirs.append(timed(peer_command))
     # The first turn only brings the inputs into the page cache.
     print(row(name, "fieldlake", ours[1:], lake, f"{statistics.median(again[1:]):.2f} s"), flush=True)
     if case.with_peer:
         ratio = statistics.median(peer.wall / own.wall for own, peer in zip(ours[1:], theirs[1:], strict=True))
-        print(row("", f"npTDMS, {ratio:.1f}x the time", theirs[1:], converted, ""), flush=True)
+        print(row("", f"{peer_name}, {ratio:.1f}x the time", theirs[1:], converted, ""), flush=True)
     for output in lake, converted:
         shutil.rmtree(output, ignore_errors=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments_parser(description: str | None, runs: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--fieldlake", type=Path, default=Path(__file__).parent.parent / "target/release/fieldlake")
+    parser.add_argument("--runs", type=int, default=runs)
+    return parser
+
+
+def compare(description: str | None, cases: dict[str, Case]) -> argparse.Namespace:
+    parser = arguments_parser(description, runs=5)
     parser.add_argument("tools", type=Path, metavar="TOOLS")
     parser.add_argument("work", type=Path, metavar="WORK")
-    parser.add_argument("--fieldlake", type=Path, default=Path(__file__).parent.parent / "target/release/fieldlake")
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--case", choices=CASES, action="append")
+    parser.add_argument("--case", choices=cases, action="append")
     arguments = parser.parse_args()
     print("| Input | Program | Wall time | Cores busy | Peak memory | Parquet files | Run again |")
     print("|---|---|---|---|---|---|---|")
-    for name in arguments.case or CASES:
-        measure(name, arguments.fieldlake, arguments.tools, arguments.work, arguments.runs)
+    for name in arguments.case or cases:
+        measure(name, cases[name], arguments.fieldlake, arguments.tools, arguments.work, arguments.runs)
+    return arguments
 
 
 if __name__ == "__main__":
-    main()
+    compare(__doc__, CASES)

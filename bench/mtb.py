@@ -5,7 +5,6 @@ It needs numpy. Inputs are generated into WORK once and kept there; together the
 Every measured value has noise down to the format's resolution, so none compresses better than a real one.
 """
 
-import argparse
 import multiprocessing
 import os
 import shutil
@@ -16,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from ingest import Command, timed
+from ingest import Command, arguments_parser, timed
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -150,11 +149,9 @@ def measure(name: str, fieldlake: Path, plugins: Path | None, work: Path, runs: 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments_parser(__doc__, runs=5)
     parser.add_argument("work", type=Path, metavar="WORK")
-    parser.add_argument("--fieldlake", type=Path, default=Path(__file__).parent.parent / "target/release/fieldlake")
     parser.add_argument("--plugins", type=Path, help="a folder of .wasm files to use in place of the built-in ones")
-    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--case", choices=CASES, action="append")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)

@@ -234,8 +234,8 @@ pub struct SqlArgs {
     /// [default: by the extension of --output, else table]
     #[arg(long)]
     pub format: Option<Format>,
-    /// Write to this file
-    #[arg(long, short, value_name = "FILE")]
+    /// Write to this file or, with --format files, to this new folder
+    #[arg(long, short, value_name = "FILE", required_if_eq("format", "files"))]
     pub output: Option<PathBuf>,
 }
 
@@ -246,4 +246,6 @@ pub enum Format {
     /// An array of objects
     Json,
     Parquet,
+    /// A binary column as a folder of files, named by the other columns
+    Files,
 }

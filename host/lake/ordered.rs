@@ -12,11 +12,10 @@ use arrow::compute::BatchCoalescer;
 use arrow::datatypes::{Int64Type, SchemaRef};
 
 use super::definition::INPUT;
-use super::files::{Batches, DataFile, InputId, Reader};
+use super::files::{Batches, DataFile, InputId, Reader, batch_rows};
 use super::provenance::Input;
 use super::{Lake, Table};
 
-const BATCH_ROWS: usize = 8192;
 /// The files being read hold a row group each. Past about this much, all are let go.
 const OPEN_BYTES: u64 = 256 << 20;
 const ROW_GROUP_BYTES: u64 = 32 << 20;
@@ -108,7 +107,8 @@ impl Ordered {
         mut stretches: Vec<Stretch>,
     ) -> Self {
         stretches.reverse();
-        let (cursors, ready) = (HashMap::new(), BatchCoalescer::new(schema.clone(), BATCH_ROWS));
+        let rows = batch_rows(&table.files, schema.fields().iter().map(|field| &**field.name()));
+        let (cursors, ready) = (HashMap::new(), BatchCoalescer::new(schema.clone(), rows));
         Self { lake: lake.clone(), name: name.into(), table, schema, stretches, cursors, ready }
     }
 

@@ -1,6 +1,8 @@
 //! SQL over one version of a lake, by DataFusion. A query reads that lake and nothing else.
 
+mod batches;
 mod derivations;
+pub mod files;
 mod fixed;
 mod in_turn;
 mod integers;
@@ -30,9 +32,8 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::StreamExt;
 use tokio::runtime::Runtime;
 
-pub use outline::{Flaw, Outline, Position, basis};
-
 pub use fixed::Unreadable;
+pub use outline::{Flaw, Outline, Position, basis};
 
 use crate::lake::ordered::Ranks;
 use crate::lake::{Lake, Snapshot, Table};
@@ -106,6 +107,8 @@ impl Query {
             let origin = |index| units::origin(at, &plan, index).cloned();
             let origins = (0..plan.schema().fields().len()).map(origin).collect();
             let mut state = context.state();
+            let rows = batches::rows(&state, &plan, at)?;
+            *state.config_mut() = state.config().clone().with_batch_size(rows);
             if !plan.exists(|step| Ok(reorders(step)))? {
                 // Threads would shuffle the batches, and samples are expected in their order.
                 state.config_mut().options_mut().execution.target_partitions = 1;

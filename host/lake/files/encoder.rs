@@ -7,25 +7,35 @@ use arrow::array::{
     Array, ArrayRef, AsArray, DictionaryArray, Int32Array, StringArray, new_null_array,
 };
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{Field, FieldRef};
-use bytes::Bytes;
+use arrow::datatypes::{DataType, Field, FieldRef};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
-use parquet::column::writer::ColumnCloseResult;
 use parquet::file::writer::SerializedRowGroupWriter;
 
+use super::blobs::Blobs;
 use super::numbers::Numbers;
+use super::pages::Closed;
 
 pub enum Encoder {
     Numbers(Box<Numbers>),
+    Blobs(Box<Blobs>),
     General(Box<ArrowColumnWriter>),
 }
 
 pub enum Encoded {
-    Numbers(Bytes, ColumnCloseResult),
+    Own(Closed),
     General(ArrowColumnChunk),
 }
 
 impl Encoder {
+    /// Whether a type is left to the `parquet` crate.
+    pub fn is_general(data_type: &DataType) -> bool {
+        !Numbers::can_encode(data_type) && *data_type != DataType::Binary
+    }
+
+    pub fn starts_jobs(&self) -> bool {
+        matches!(self, Self::Blobs(_))
+    }
+
     /// With no array, the rows are missing. An array of a narrower type is widened.
     pub fn write(mut self, field: &FieldRef, rows: usize, array: Option<ArrayRef>) -> Result<Self> {
         let strictly = CastOptions { safe: false, ..CastOptions::default() };
@@ -36,6 +46,7 @@ impl Encoder {
         };
         match &mut self {
             Self::Numbers(numbers) => numbers.write(&array)?,
+            Self::Blobs(blobs) => blobs.write(array.as_binary())?,
             // Lists nest only lists, so there is one leaf.
             Self::General(general) => {
                 let array = array.as_string_opt().and_then(runs).unwrap_or(array);
@@ -49,15 +60,15 @@ impl Encoder {
     pub fn memory(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.memory(),
+            Self::Blobs(blobs) => blobs.memory(),
             Self::General(general) => general.memory_size(),
         }
     }
 
     pub fn close(self) -> Result<Encoded> {
         Ok(match self {
-            Self::Numbers(numbers) => {
-                numbers.close().map(|(bytes, closed)| Encoded::Numbers(bytes, closed))?
-            }
+            Self::Numbers(numbers) => Encoded::Own(numbers.close()?),
+            Self::Blobs(blobs) => Encoded::Own(blobs.close()?),
             Self::General(general) => Encoded::General(general.close()?),
         })
     }
@@ -86,14 +97,14 @@ fn runs(text: &StringArray) -> Option<ArrayRef> {
 impl Encoded {
     pub fn size(&self) -> usize {
         match self {
-            Self::Numbers(bytes, _) => bytes.len(),
+            Self::Own(Closed(bytes, _)) => bytes.len(),
             Self::General(chunk) => chunk.close().bytes_written as usize,
         }
     }
 
     pub fn append_to(self, row_group: &mut SerializedRowGroupWriter<Vec<u8>>) -> Result<()> {
         Ok(match self {
-            Self::Numbers(bytes, closed) => row_group.append_column(&bytes, closed),
+            Self::Own(Closed(bytes, closed)) => row_group.append_column(&bytes, closed),
             Self::General(chunk) => chunk.append_to_row_group(row_group),
         }?)
     }

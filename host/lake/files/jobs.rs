@@ -15,15 +15,24 @@ struct Results<T> {
 
 impl<T: Send + 'static> Jobs<T> {
     pub fn start(jobs: impl Iterator<Item = impl FnOnce() -> Result<T> + Send + 'static>) -> Self {
+        Self::start_or_run(jobs.map(|job| (false, job)))
+    }
+
+    /// A job marked `true` runs here and now. That is for one that starts jobs of its own, which
+    /// this thread could not help with if another had started them.
+    pub fn start_or_run(
+        jobs: impl Iterator<Item = (bool, impl FnOnce() -> Result<T> + Send + 'static)>,
+    ) -> Self {
         let jobs: Vec<_> = jobs.collect();
         let slots = jobs.iter().map(|_| Mutex::new(None)).collect();
         let results = Arc::new(Results { slots, done: AtomicUsize::new(0) });
-        for (index, job) in jobs.into_iter().enumerate() {
+        for (index, (here, job)) in jobs.into_iter().enumerate() {
             let results = results.clone();
-            rayon::spawn(move || {
+            let run = move || {
                 *results.slots[index].lock().expect("no holder panics") = Some(job());
                 results.done.fetch_add(1, Ordering::Release);
-            });
+            };
+            if here { run() } else { rayon::spawn(run) }
         }
         Self(results)
     }

@@ -1,11 +1,17 @@
 //! The tables' Parquet files: writing, reading and rewriting them.
 
+mod blobs;
 mod encoder;
 mod footer;
 mod jobs;
 mod numbers;
+mod packing;
+mod pages;
 mod read;
 mod stats;
+#[cfg(test)]
+mod tests;
+mod widths;
 mod write;
 
 use std::collections::HashSet;
@@ -22,6 +28,7 @@ use serde::{Deserialize, Serialize};
 pub use footer::declare_plain_column_orders;
 pub use read::{Batches, Reader};
 pub use stats::Stats;
+pub use widths::{BATCH_ROWS, Widths, batch_rows};
 pub use write::{Chunk, Writer};
 
 use super::definition::INPUT;
@@ -64,6 +71,8 @@ pub struct DataFile {
     pub rows: u64,
     pub sha256: Digest,
     pub stats: Stats,
+    #[serde(default, skip_serializing_if = "Widths::is_empty")]
+    pub widths: Widths,
     /// Whether one of its inputs has more rows in the file before or after it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
@@ -119,7 +128,7 @@ impl Reader {
             let rows = arrow::compute::filter_record_batch(&rows, &kept(&rows, without))?;
             writer.write(Chunk::from(rows))?;
         }
-        Ok(DataFile { partial: self.partial, ..writer.finish()? })
+        Ok(DataFile { partial: self.listed.partial, ..writer.finish()? })
     }
 }
 

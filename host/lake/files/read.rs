@@ -18,34 +18,30 @@ use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::DataFile;
-use crate::digest::Digest;
+use super::{DataFile, batch_rows};
 use crate::lake::DAMAGE_HINT;
 use crate::lake::store::{Store, block_on};
 use crate::problem::refusal;
 
-const BATCH_ROWS: usize = 8192;
-
 pub struct Reader {
     file: StoredFile,
     footer: ArrowReaderMetadata,
-    sha256: Digest,
-    pub(super) partial: bool,
+    pub(super) listed: DataFile,
 }
 
 impl Reader {
     pub fn open(store: &Store, table: &str, file: &DataFile) -> Result<Self> {
-        let DataFile { sha256, partial, .. } = *file;
+        let listed = file.clone();
         let mut file =
             StoredFile { store: store.clone(), path: file.path(table).into(), size: file.size };
         let footer =
             block_on(ArrowReaderMetadata::load_async(&mut file, ArrowReaderOptions::new()));
-        Ok(Self { footer: footer.with_context(|| file.unreadable())?, file, sha256, partial })
+        Ok(Self { footer: footer.with_context(|| file.unreadable())?, file, listed })
     }
 
     /// Before its rows are written again, which would give any damage a good digest.
     pub fn check(&self) -> Result<()> {
-        if self.file.store.sha256(self.file.path.as_ref())? != Some(self.sha256) {
+        if self.file.store.sha256(self.file.path.as_ref())? != Some(self.listed.sha256) {
             return Err(refusal(format!("the lake's {} is damaged", self.file.path), DAMAGE_HINT));
         }
         Ok(())
@@ -71,7 +67,10 @@ impl Reader {
             self.footer.clone(),
         );
         let builder = if row == 0 { builder } else { builder.with_offset(row as usize) };
-        let mut stream = builder.with_projection(wanted).with_batch_size(BATCH_ROWS).build()?;
+        let wide = self.listed.widths.keys().map(String::as_str);
+        let wide = wide.filter(|column| columns.is_none_or(|names| names.contains(column)));
+        let rows = batch_rows(std::slice::from_ref(&self.listed), wide);
+        let mut stream = builder.with_projection(wanted).with_batch_size(rows).build()?;
         let file = self.file.clone();
         Ok(Box::new(std::iter::from_fn(move || {
             Some(block_on(stream.next())?.with_context(|| file.unreadable()))

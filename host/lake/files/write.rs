@@ -7,16 +7,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow::array::ArrayRef;
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use bytes::Bytes;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
 use parquet::file::writer::SerializedFileWriter;
 
+use super::blobs::Blobs;
 use super::encoder::{Encoded, Encoder};
 use super::jobs::Jobs;
 use super::numbers::Numbers;
-use super::{DataFile, Stats, declare_plain_column_orders, properties};
+use super::{DataFile, Stats, Widths, declare_plain_column_orders, properties, widths};
 use crate::digest::Hasher;
 use crate::lake::upload::{Upload, Uploads};
 
@@ -44,7 +45,7 @@ pub struct Writer {
     name: String,
     schema: SchemaRef,
     parquet: SerializedFileWriter<Vec<u8>>,
-    /// Makes the encoders of the columns that are not numbers.
+    /// Makes the encoders of the columns that are left to the `parquet` crate.
     general: ArrowRowGroupWriterFactory,
     /// The open row group's encoders, one for each column, unless jobs have them.
     encoders: Vec<Encoder>,
@@ -56,6 +57,7 @@ pub struct Writer {
     memory: usize,
     /// Hashes the bytes that were put out last.
     hashing: Option<Jobs<Hasher>>,
+    widths: Widths,
     upload: Upload,
 }
 
@@ -68,8 +70,7 @@ impl Writer {
             SerializedFileWriter::new(Vec::new(), layout.root_schema_ptr(), Arc::new(properties))
         };
         let parquet = open(&schema)?;
-        let general =
-            schema.fields().iter().filter(|field| !Numbers::can_encode(field.data_type()));
+        let general = schema.fields().iter().filter(|field| Encoder::is_general(field.data_type()));
         let general = Arc::new(Schema::new(general.cloned().collect::<Vec<_>>()));
         Ok(Self {
             general: ArrowRowGroupWriterFactory::try_new(&open(&general)?, general)?,
@@ -83,6 +84,7 @@ impl Writer {
             rows: 0,
             memory: 0,
             hashing: None,
+            widths: Widths::new(),
         })
     }
 
@@ -109,12 +111,15 @@ impl Writer {
             self.start_row_group()?;
         }
         self.rows += rows;
+        for (field, array) in self.schema.fields().iter().zip(&arrays) {
+            array.iter().for_each(|array| widths::note(&mut self.widths, field.name(), array));
+        }
         let arrays = arrays.into_iter().chain(std::iter::repeat(None));
-
         let columns = self.encoders.drain(..).zip(self.schema.fields().iter().cloned()).zip(arrays);
-        self.busy = Some(Jobs::start(
-            columns.map(|((encoder, field), array)| move || encoder.write(&field, rows, array)),
-        ));
+        let job = |((encoder, field), array): ((Encoder, _), _)| {
+            (encoder.starts_jobs(), move || encoder.write(&field, rows, array))
+        };
+        self.busy = Some(Jobs::start_or_run(columns.map(job)));
         Ok(())
     }
 
@@ -126,11 +131,12 @@ impl Writer {
         for (field, column) in
             self.schema.fields().iter().zip(self.parquet.schema_descr().columns())
         {
-            self.encoders.push(match Numbers::can_encode(field.data_type()) {
-                true => Encoder::Numbers(Numbers::new(column.clone()).into()),
-                false => Encoder::General(
-                    general.next().expect("each other column has an encoder").into(),
+            self.encoders.push(match field.data_type() {
+                other if Encoder::is_general(other) => Encoder::General(
+                    general.next().expect("each such column has an encoder").into(),
                 ),
+                DataType::Binary => Encoder::Blobs(Blobs::new(column.clone()).into()),
+                _ => Encoder::Numbers(Numbers::new(column.clone()).into()),
             });
         }
         let retry = self.parquet.flushed_row_groups().len().is_multiple_of(RETRY_DICTIONARY);
@@ -159,8 +165,8 @@ impl Writer {
         (self.rows, self.memory) = (0, 0);
         let plain = |encoder: &Encoder| matches!(encoder, Encoder::Numbers(numbers) if numbers.found_dictionary_useless());
         self.plain = self.encoders.iter().map(plain).collect();
-        let columns =
-            Jobs::start(self.encoders.drain(..).map(|encoder| || encoder.close())).finish()?;
+        let job = |encoder: Encoder| (encoder.starts_jobs(), || encoder.close());
+        let columns = Jobs::start_or_run(self.encoders.drain(..).map(job)).finish()?;
         self.parquet.inner_mut().reserve(columns.iter().map(Encoded::size).sum());
         let mut row_group = self.parquet.next_row_group()?;
         columns.into_iter().try_for_each(|column| column.append_to(&mut row_group))?;
@@ -195,6 +201,14 @@ impl Writer {
         let sha256 = self.hasher()?.finish();
         self.upload.finish()?;
         let stats = Stats::of(&self.schema, footer.row_groups());
-        Ok(DataFile { name: self.name, size, rows, sha256, stats, partial: false })
+        Ok(DataFile {
+            name: self.name,
+            size,
+            rows,
+            sha256,
+            stats,
+            widths: self.widths,
+            partial: false,
+        })
     }
 }

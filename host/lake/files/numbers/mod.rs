@@ -8,42 +8,28 @@
 //! differences instead.
 
 mod dictionary;
-mod packing;
-
-use std::cell::RefCell;
 
 use anyhow::Result;
 use arrow::array::{Array, NullBufferBuilder};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
-use bytes::Bytes;
-use parquet::basic::{Encoding, PageType, Type};
-use parquet::column::page::{CompressedPage, Page, PageWriter};
-use parquet::column::writer::ColumnCloseResult;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::{CompressedPage, Page};
 use parquet::file::statistics::{Statistics, ValueStatistics};
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
-use zstd::bulk::Compressor;
-
-use super::{ZSTD_LEVEL, compression};
+use super::ZSTD_LEVEL;
+use super::packing::{self, Differences};
+use super::pages::{self, Closed, PAGE_ROWS};
 use dictionary::Dictionary;
-use packing::Differences;
 
-/// Values are taken this many at a time, and a page ends after so many.
+/// Values are taken this many at a time.
 const BATCH: usize = 4096;
-const PAGE_ROWS: usize = 1 << 17;
 /// A dictionary has this many values to show its use; by then a 16-bit converter repeats itself.
 const TRIAL: usize = 1 << 15;
 /// The first values of a column of integers are sampled: if their steps vary by less than this,
 /// no dictionary would do much better than differences.
 const SMALL_STEPS: u64 = 1 << 12;
-
-/// So much of a page is compressed on trial. If that saves under a tenth, the page gets a level
-/// that only looks for long repeats.
-const SAMPLE_BYTES: usize = 16 << 10;
-const ZSTD_LEVEL_FOR_NOISE: i32 = -20;
 
 /// The values of the open page. All are held as 64 bits: integers widened, floats as they are.
 enum Values {
@@ -243,16 +229,7 @@ impl Numbers {
                 Encoding::PLAIN
             }
         };
-        let (buf, num_values, levels) = (compress(&page)?, rows as u32, Encoding::RLE);
-        let data = Page::DataPage {
-            buf,
-            num_values,
-            encoding,
-            def_level_encoding: levels,
-            rep_level_encoding: levels,
-            statistics: None,
-        };
-        self.pages.push(CompressedPage::new(data, page.len()));
+        self.pages.push(pages::data(&page, rows, encoding, ZSTD_LEVEL)?);
         Ok(())
     }
 
@@ -290,8 +267,7 @@ impl Numbers {
         }
     }
 
-    /// The chunk's bytes, and what the file's footer says of them.
-    pub fn close(mut self) -> Result<(Bytes, ColumnCloseResult)> {
+    pub fn close(mut self) -> Result<Closed> {
         self.drop_useless_dictionary(1);
         self.end_page()?;
         if self.pages.iter().any(|page| page.encoding() == Encoding::RLE_DICTIONARY) {
@@ -299,50 +275,15 @@ impl Numbers {
             packing::plain(&self.dictionary.values, self.is_narrow(), &mut plain);
             let num_values = self.dictionary.values.len() as u32;
             let page = Page::DictionaryPage {
-                buf: compress(&plain)?,
+                buf: pages::compress(&plain, ZSTD_LEVEL)?,
                 num_values,
                 encoding: Encoding::PLAIN,
                 is_sorted: false,
             };
             self.pages.insert(0, CompressedPage::new(page, plain.len()));
         }
-        let encodings =
-            self.pages.iter().map(CompressedPage::encoding).chain([Encoding::RLE]).collect();
-        let metadata =
-            ColumnChunkMetaData::builder(self.column.clone()).set_statistics(self.statistics());
-        let mut sink = TrackedWrite::new(Vec::with_capacity(
-            self.pages.iter().map(|page| page.compressed_size() + 64).sum(),
-        ));
-        let mut writer = SerializedPageWriter::new(&mut sink);
-        let written = self
-            .pages
-            .into_iter()
-            .map(|page| writer.write_page(page))
-            .collect::<Result<Vec<_>, _>>()?;
-        let first_data = written.iter().find(|page| page.page_type != PageType::DICTIONARY_PAGE);
-        let data_offset = first_data.map_or(0, |page| page.offset as i64);
-        let bytes = sink.into_inner()?;
-        let metadata = metadata
-            .set_encodings(encodings)
-            .set_compression(compression())
-            .set_num_values(self.rows as i64)
-            .set_total_compressed_size(bytes.len() as i64)
-            .set_total_uncompressed_size(
-                written.iter().map(|page| page.uncompressed_size as i64).sum(),
-            )
-            .set_dictionary_page_offset((data_offset > 0).then_some(0))
-            .set_data_page_offset(data_offset)
-            .build()?;
-        let (bytes_written, rows_written) = (bytes.len() as u64, self.rows);
-        let closed = ColumnCloseResult {
-            bytes_written,
-            rows_written,
-            metadata,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        };
-        Ok((bytes.into(), closed))
+        let statistics = self.statistics();
+        pages::close(self.column, self.pages, self.rows, statistics)
     }
 }
 
@@ -359,24 +300,3 @@ fn widen<'a, T: Copy + Into<i64>>(
     }
     into
 }
-
-fn compress(page: &[u8]) -> Result<Bytes> {
-    thread_local! {
-        static ZSTD: RefCell<Compressor<'static>> = RefCell::default();
-    }
-    let at_level = |level, bytes| {
-        ZSTD.with_borrow_mut(|zstd| {
-            zstd.set_compression_level(level).and_then(|()| zstd.compress(bytes))
-        })
-    };
-    // Computed floats are noise but for their exponents, and are not worth the time.
-    let sample = (page.len() >= 16 * SAMPLE_BYTES).then(|| &page[page.len() / 2..][..SAMPLE_BYTES]);
-    let sampled = sample.map(|sample| at_level(ZSTD_LEVEL, sample)).transpose()?;
-    let noise = sampled.is_some_and(|sampled| 10 * sampled.len() > 9 * SAMPLE_BYTES);
-    let packed = at_level(if noise { ZSTD_LEVEL_FOR_NOISE } else { ZSTD_LEVEL }, page)?;
-    // The compressor's buffer is as large as the page.
-    Ok(if 2 * packed.len() > page.len() { packed.into() } else { Bytes::copy_from_slice(&packed) })
-}
-
-#[cfg(test)]
-mod tests;

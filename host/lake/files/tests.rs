@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float32Array, Float64Array, Int32Array, Int64Array};
+use arrow::array::{ArrayRef, BinaryArray, Float32Array, Float64Array, Int32Array, Int64Array};
 use arrow::compute::{cast, concat};
 use arrow::datatypes::{DataType, Field, Schema};
 
-use crate::lake::files::{Chunk, DataFile, Reader, Writer};
+use super::{BATCH_ROWS, Chunk, DataFile, Reader, Writer, batch_rows};
 use crate::lake::store::Store;
 use crate::lake::upload::Uploads;
 
@@ -100,5 +100,18 @@ fn a_column_with_nan_of_either_sign_has_no_bounds() {
             let stats = round_trip(&array, &mut fastrand::Rng::with_seed(5)).stats;
             assert_eq!([&stats.min, &stats.max].map(|bounds| bounds.get("c")?.as_f64()), bounds);
         }
+    }
+}
+
+#[test]
+fn binary_values_of_any_size_read_back_and_large_ones_come_in_short_batches() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    for most in [1, 40, 2049, 300_000, 1 << 20] {
+        let mut value = |_| (rng.u8(..4) > 0).then(|| vec![rng.u8(..); rng.usize(..most)]);
+        let values: BinaryArray = (0..30).map(&mut value).collect();
+        let longest = values.iter().flatten().map(<[u8]>::len).max().unwrap();
+        let files = [round_trip(&(Arc::new(values) as ArrayRef), &mut rng)];
+        let expected = if most > 2049 { (16 << 20) / longest } else { BATCH_ROWS };
+        assert_eq!([["c"], ["d"]].map(|read| batch_rows(&files, read)), [expected, BATCH_ROWS]);
     }
 }
