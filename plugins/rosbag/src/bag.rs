@@ -15,6 +15,7 @@ const MAX_HEADER: u32 = 1 << 20;
 
 const MESSAGE: u8 = 2;
 const BAG_HEADER: u8 = 3;
+const INDEX: u8 = 4;
 const CHUNK: u8 = 5;
 const CHUNK_INFO: u8 = 6;
 const CONNECTION: u8 = 7;
@@ -221,7 +222,8 @@ impl Pass<'_> {
                     let data = body(input, record.start, record.length)?;
                     deliver(fields, data, self.sink).ok_or_else(incomplete)?;
                 }
-                Some(_) if whole => {}
+                // The field tells them from a chunk whose `op` is damaged.
+                Some(INDEX | CHUNK_INFO) if whole && fields.get(b"count=").is_some() => {}
                 _ => break,
             }
             at = record.end();

@@ -56,7 +56,9 @@ impl Decoder for Rosbag {
     }
 }
 
-fn reader(head: &[u8]) -> Result<fn(&mut Input, &mut dyn Sink) -> Result<()>> {
+type Reader = fn(&mut Input, &mut dyn Sink) -> Result<()>;
+
+fn reader(head: &[u8]) -> Result<Reader> {
     let unsupported = |what: &str| Problem::new("unsupported-format", format!("this is {what}"));
     let other = |what: &str| Problem::new("not-a-bag", what);
     Err(match head {

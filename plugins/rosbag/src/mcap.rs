@@ -54,7 +54,9 @@ pub fn read(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
         }
         let incomplete = || malformed("a record is shorter than its fields", at);
         match op {
-            CHUNK if records.chunks.get(&at).is_some_and(|chunk| !records.sink.wants(chunk)) => {
+            CHUNK
+                if records.chunks.remove(&at).is_some_and(|chunk| !records.sink.wants(&chunk)) =>
+            {
                 skipped = true;
             }
             CHUNK => {
@@ -80,7 +82,7 @@ pub fn read(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
                     let message = "the file is cut short after its last message, so none is lost";
                     records.sink.damage(Problem::new("truncated-recording", message).at_byte(size));
                 }
-                return Ok(());
+                return records.missed();
             }
             _ => {}
         }
@@ -91,7 +93,7 @@ pub fn read(input: &mut Input, sink: &mut dyn Sink) -> Result<()> {
         Some(_) => return Err(malformed("a record has no opcode, or runs past the footer", at)),
         None => records.sink.damage(unfinished("is cut short or was never closed", at, size - at)),
     }
-    Ok(())
+    records.missed()
 }
 
 /// Where the summary starts, and its checksum; each is 0 if there is none.
@@ -124,18 +126,26 @@ fn wrong_checksum(what: &str) -> Problem {
 fn chunk(record: &[u8], at: u64) -> Option<(Chunk<'_>, usize)> {
     let mut fields = Cursor(record.get(16..)?);
     let (size, crc, compression) = (fields.u64()?, fields.u32()?, fields.sized()?);
-    let length = fields.u64()?.try_into().ok()?;
+    let length = fields.u64()?.try_into().unwrap_or(usize::MAX);
     Some((Chunk { at, compression, packed: fields.0, size, crc }, length))
 }
 
 struct Records<'a> {
     sink: &'a mut dyn Sink,
     schemas: BTreeMap<u16, Rc<Schema>>,
-    /// Those that the summary describes, by position.
+    /// Those that the summary describes and the pass has yet to meet, by position.
     chunks: BTreeMap<u64, Contents>,
 }
 
 impl Records<'_> {
+    /// A wrong length or opcode can lead the pass over a chunk.
+    fn missed(&self) -> Result<()> {
+        let missed = self.chunks.keys().next();
+        missed.map_or(Ok(()), |&at| {
+            Err(malformed("the records do not lead to a chunk that the summary lists", at))
+        })
+    }
+
     /// `None` if it is damaged, or leaves out channels or schemas that a skipped chunk may hold.
     fn summary(&mut self, input: &mut Input, start: u64, crc: u32) -> Option<()> {
         let end = input.size() - TAIL;

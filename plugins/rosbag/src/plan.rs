@@ -112,7 +112,9 @@ impl Compiler<'_> {
         match (blank, count) {
             (None, _) => steps.push(Step::List { count, ends: Vec::new(), body }),
             (Some(0), Some(_)) => {}
-            (Some(size), Some(count)) => drop(self.place(steps, 1, size.saturating_mul(count))?),
+            (Some(size), Some(count)) => {
+                self.place(steps, 1, size.saturating_mul(count))?;
+            }
             (Some(size), None) => {
                 let name = self.name(&format!("{path}_count"));
                 steps.push(Step::Tally { name, size, counts: Vec::new() });
