@@ -40,6 +40,16 @@ sources:
             # As in the study, a jump across ±180° counts.
             roll_sign_changes: {sign_changes: roll, wraps: true}
 
+  camera:
+    files: camera/{bird}.bag
+    optional: true                # only some birds were filmed
+    chain:
+      - use: rosbag
+      - use: depth-stats
+        on: depth
+        keep: true                # the frames are camera_depth_before_depth_stats
+        with: {region: {left: 0.25, right: 0.75}, far: 1.4}
+
   birds:
     files: "*IDmatch*.csv"
     chain:
@@ -57,6 +67,13 @@ tables:
       LEFT JOIN (SELECT log, min(roll_sign_changes) AS steps FROM imu_features GROUP BY log) i
         ON i.log = b.imufiles
       ORDER BY bird
+
+  # The camera's frames, drawn for the eye.
+  pictures:
+    sql: SELECT bird, frame_number, width, height, encoding, depth_unit, data FROM camera_depth_before_depth_stats
+    chain:
+      - use: png-frames
+        with: {colour: {near: 0.8, far: 1.6}}
 
   # The same links with no sheet, from when each recording started. A pair is matched only if
   # each is the other's one candidate.

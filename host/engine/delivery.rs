@@ -123,10 +123,11 @@ impl Delivery {
     pub fn new(
         recipe: &Recipe,
         input: InputId,
+        size: u64,
         captures: Captures,
         destination: Destination,
     ) -> Self {
-        let (shapes, spool) = (Shapes::new(recipe), Spool::new(destination));
+        let (shapes, spool) = (Shapes::new(recipe), Spool::for_input(destination, size));
         Self { input, captures, shapes, spool, digests: Vec::new(), warnings: Vec::new() }
     }
 

@@ -14,6 +14,10 @@ use crate::lake::upload::Uploads;
 /// What a spool holds, as rows that wait for a file and as open row groups.
 const SPOOL_BYTES: usize = 48 << 20;
 
+/// An input larger than the spool would fill it anyway. Its tables get their files at this size, so
+/// that encoding starts early.
+const EARLY_BYTES: usize = 4 << 20;
+
 /// Where files go, and the version that their names and types are guessed from.
 #[derive(Clone)]
 pub struct Destination {
@@ -144,13 +148,20 @@ pub struct Spool {
     destination: Destination,
     pub lanes: Vec<Lane>,
     bytes: usize,
+    /// A lane that holds this much starts a file.
+    lane_bytes: usize,
     /// The lane whose last rows may still be being encoded.
     busy: Option<usize>,
 }
 
 impl Spool {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, lanes: Vec::new(), bytes: 0, busy: None }
+        Self { destination, lanes: Vec::new(), bytes: 0, lane_bytes: SPOOL_BYTES, busy: None }
+    }
+
+    pub fn for_input(destination: Destination, size: u64) -> Self {
+        let lane_bytes = if size > SPOOL_BYTES as u64 { EARLY_BYTES } else { SPOOL_BYTES };
+        Self { lane_bytes, ..Self::new(destination) }
     }
 
     pub fn add_lane(&mut self, shape: Arc<Shape>) -> usize {
@@ -185,27 +196,31 @@ impl Spool {
         lane.waiting.push((input, chunk));
         lane.bytes += bytes;
         self.bytes += bytes;
+        if lane.bytes >= self.lane_bytes {
+            self.relieve(index)?;
+        }
         self.make_room()
     }
 
-    /// While the spool is full, its fullest lane starts a file or ends its row group.
     fn make_room(&mut self) -> Result<()> {
         while self.bytes >= SPOOL_BYTES {
             self.settle()?;
-            let (index, lane) = self
-                .lanes
-                .iter_mut()
-                .enumerate()
-                .max_by_key(|(_, lane)| lane.bytes)
-                .expect("rows lie in a lane");
-            match &mut lane.open {
-                Some(open) => open.writer.end_row_group()?,
-                None => lane.write_waiting(&self.destination)?,
-            }
-            self.busy = Some(index);
-            self.settle()?;
+            let fullest = (0..self.lanes.len()).max_by_key(|&index| self.lanes[index].bytes);
+            self.relieve(fullest.expect("rows lie in a lane"))?;
         }
         Ok(())
+    }
+
+    /// Has a lane start a file, or end its row group.
+    fn relieve(&mut self, index: usize) -> Result<()> {
+        self.settle()?;
+        let lane = &mut self.lanes[index];
+        match &mut lane.open {
+            Some(open) => open.writer.end_row_group()?,
+            None => lane.write_waiting(&self.destination)?,
+        }
+        self.busy = Some(index);
+        self.settle()
     }
 
     /// Helps until all rows written so far are encoded, and counts what that leaves in memory.

@@ -238,7 +238,8 @@ impl Worker<'_> {
         content: Arc<dyn Content>,
         cause: Cause,
     ) -> Result<Run, Stop> {
-        let delivery = Delivery::new(job.recipe, input, job.captures(), self.destination.clone());
+        let delivery =
+            Delivery::new(job.recipe, input, job.size(), job.captures(), self.destination.clone());
         let (mut delivery, result) = job.recipe.chain.run(file_name(job.path()), content, delivery);
         let mut problems = std::mem::take(&mut delivery.warnings);
         let Err(stop) = result else {

@@ -144,3 +144,19 @@ fn plugins_describe_themselves() {
         assert!(index.as_array().unwrap().iter().any(listed), "{plugin}");
     }
 }
+
+#[test]
+fn a_binary_column_becomes_files_that_stay_in_their_folder_and_replace_nothing() {
+    let site = Site::new();
+    site.write("a.tdms", recording(&[1.0]));
+    site.ingest(&[]).exits(0);
+    let files = |query: &str| site.run(&["sql", query, "--format", "files", "--output", "out"]);
+    files("SELECT 1").exits(2).says("one binary column");
+    let rows = "SELECT * FROM (VALUES ('../../up', X'01'), ('A', X'02'), ('a', X'03'), ('', X'04'), \
+        ('gone', NULL)) AS t (name, jpg)";
+    files(rows).exits(0).says("Wrote 4 files").says("1 row had no bytes");
+    for (name, byte) in [("up.jpg", 1), ("A.jpg", 2), ("a~2.jpg", 3), ("4.jpg", 4)] {
+        assert_eq!(std::fs::read(site.path("out").join(name)).unwrap(), [byte]);
+    }
+    files("SELECT 'A', X'09' AS jpg").exits(2).says("out is in the way");
+}

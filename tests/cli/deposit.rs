@@ -273,15 +273,8 @@ fn a_script_checks_a_lake_and_its_export_without_fieldlake() {
         let mut files = site.files(&format!("out/{folder}")).into_iter();
         files.find(|file| !file.to_string_lossy().contains("_delta_log")).unwrap()
     };
-    let places = [
-        "ledger",
-        "tables/plate_forces",
-        "tables/_steps",
-        "raw",
-        "plugins",
-        "models",
-        "README.md",
-    ];
+    let places =
+        ["ledger", "tables/plate_forces", "tables/_steps", "raw", "plugins", "models", "README.md"];
     for path in places.map(first) {
         let intact = fs::read(&path).unwrap();
         // In a tar file, this is the first byte of the first input.

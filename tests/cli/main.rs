@@ -3,6 +3,7 @@
 //! Those marked ignored need more than cargo; `.ci/run` provides it and runs them.
 
 mod audit;
+mod bags;
 mod commands;
 mod commits;
 mod corpus;

@@ -7,7 +7,7 @@ const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/turkeys");
 #[test]
 fn the_example_goes_from_raw_files_to_a_trained_classifier() {
     let site = Site::new();
-    site.run(&["run", EXAMPLE, "--locked"]).exits(0).says("123 delivered");
+    site.run(&["run", EXAMPLE, "--locked"]).exits(0).says("124 delivered");
     assert_eq!(
         site.schema("gait_features"),
         "bird:text peak_force:float64 time_on_plate:float64 steps:int64 score:int32"
@@ -26,6 +26,12 @@ fn the_example_goes_from_raw_files_to_a_trained_classifier() {
         site.sql("SELECT DISTINCT recording, status FROM unlinked ORDER BY 1"),
         "121,ambiguous | MT_01200001_020,ambiguous | MT_01200001_900,unmatched | MT_01200001_901,ambiguous"
     );
+    let filmed =
+        "SELECT count(*), min(valid_share), min(min_m) < 1, count(min_m) < 27 FROM camera_depth";
+    assert_eq!(site.sql(filmed), "27,1.0,true,true");
+    let pictures = "SELECT bird, frame_number, png FROM pictures";
+    site.run(&["sql", pictures, "--format", "files", "-o", "frames"]).exits(0).says("27 files");
+    assert!(std::fs::read(site.path("frames/101_26.png")).unwrap().starts_with(b"\x89PNG"));
     site.run(&["run", EXAMPLE, "--locked"]).exits(0).says("Nothing to commit");
 }
 

@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use fastrand::Rng;
 use mtb_writer::{Awinda, Sample, Sensor};
+use rosbag_writer::{Compression, Frame, RealSense, Stream};
 use tdms_writer::{Segment, Stamp};
 
 const BIRDS: u32 = 60;
@@ -107,6 +108,35 @@ fn imus(steps_a_second: f64, start: i64, rng: &mut Rng) -> Vec<u8> {
     Awinda { start: &start, rate_hz: IMU_RATE, sensors: (0..3).map(sensor).collect() }.bytes()
 }
 
+/// A depth camera 1.5 m above the floor, which the bird crosses from left to right.
+fn camera(bird: &Bird, start: i64) -> Vec<u8> {
+    let stream =
+        Stream { sensor: 0, name: "Depth_0", encoding: "mono16", width: 64, height: 48, fps: 6 };
+    let mut recording = RealSense::new(Compression::Lz4);
+    recording.info("Name", "Synthetic camera: no bird was filmed");
+    recording.option(0, "Depth_Units", 0.001, "Metres for each count");
+    recording.describe(stream, [39.0, 39.0, 32.0, 24.0], [0.0; 3]);
+    for number in 0..(SECONDS * f64::from(stream.fps)) as u32 {
+        let seconds = f64::from(number) / f64::from(stream.fps);
+        let centre = 64.0 * (seconds - bird.arrives) / bird.stays;
+        let millimetres = |pixel: u32| {
+            let (x, y) =
+                ((f64::from(pixel % 64) - centre) / 13.0, f64::from(pixel / 64) / 8.0 - 3.0);
+            let back = 3.5 * bird.newtons * (1.0 - x * x - y * y).max(0.0).sqrt();
+            // A stereo camera has no reading at its left edge.
+            if pixel % 64 < 3 { 0 } else { (1500.0 - back) as u16 }
+        };
+        let pixels: Vec<u8> = (0..64 * 48).map(millimetres).flat_map(u16::to_le_bytes).collect();
+        let time = 1000 + (seconds * 1e9) as u64;
+        let stamp = (DAY + start) as u64 * 1_000_000_000 + time;
+        recording.frame(stream, Frame { time, number, stamp, pixels: &pixels, unit: Some(0.001) });
+        let milliseconds = (stamp / 1_000_000).to_string();
+        let metadata = [("system_time", &*milliseconds), ("timestamp_domain", "System Time")];
+        recording.metadata(stream, time, &metadata);
+    }
+    recording.bag.finish()
+}
+
 pub fn run(root: &Path) -> Result<()> {
     let write = |path: String, bytes: Vec<u8>| {
         let path = root.join("examples/turkeys/data").join(path);
@@ -131,6 +161,9 @@ pub fn run(root: &Path) -> Result<()> {
             format!("accelerometer/{}.mtb", log(number)),
             imus(bird.steps_a_second, start(number) + late, &mut rng),
         )?;
+        if number == 0 {
+            write(format!("camera/{wingband}.bag"), camera(&bird, start(number)))?;
+        }
         sheet += &format!(
             "{wingband},{},{wingband},{wingband},synthetic,02.01.2024,MALE,14.05.2024,{score}\r\n",
             log(number)

@@ -1,12 +1,13 @@
 //! Encodes a binary column, such as a camera's frames, as a Parquet column chunk.
 //!
-//! Compressing such a column is most of the work of its table, so each page is a job of its own.
+//! Compressing such a column is most of the work of its table, so each page is a job of its own,
+//! and the codec is LZ4: on frames, it takes half the time of Zstandard for a quarter more bytes.
 
 use std::collections::VecDeque;
 
 use anyhow::Result;
 use arrow::array::{Array, BinaryArray, NullBufferBuilder};
-use parquet::basic::Encoding;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::CompressedPage;
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescPtr;
@@ -19,8 +20,6 @@ use super::pages::{self, Closed, PAGE_ROWS};
 const PAGE_BYTES: usize = 512 << 10;
 /// So many pages may wait for a thread before the one that brings more has to help.
 const PAGES_IN_FLIGHT: usize = 6;
-/// On camera frames, a quarter faster than level 1 and still smaller than Snappy.
-const ZSTD_LEVEL: i32 = -3;
 
 pub struct Blobs {
     column: ColumnDescPtr,
@@ -66,7 +65,8 @@ impl Blobs {
     /// Then helps until at most so many pages are unfinished.
     fn end_page(&mut self, in_flight: usize) -> Result<()> {
         if let (parts, rows @ 1.., bytes) = std::mem::take(&mut self.open) {
-            self.busy.push_back(Jobs::start(std::iter::once(move || page(&parts, rows, bytes))));
+            self.busy
+                .push_back(Jobs::start(std::iter::once(move || Ok(page(&parts, rows, bytes)))));
         }
         let due = self.busy.len().saturating_sub(in_flight);
         for job in self.busy.drain(..due) {
@@ -78,11 +78,11 @@ impl Blobs {
     pub fn close(mut self) -> Result<Closed> {
         self.end_page(0)?;
         let statistics = Statistics::byte_array(None, None, None, Some(self.nulls), false);
-        pages::close(self.column, self.pages, self.rows, statistics)
+        pages::close(self.column, self.pages, Compression::LZ4_RAW, self.rows, statistics)
     }
 }
 
-fn page(parts: &[BinaryArray], rows: usize, bytes: usize) -> Result<CompressedPage> {
+fn page(parts: &[BinaryArray], rows: usize, bytes: usize) -> CompressedPage {
     let mut present = NullBufferBuilder::new(rows);
     parts.iter().flatten().for_each(|value| present.append(value.is_some()));
     let mut page = Vec::with_capacity(bytes + rows / 8 + 16);
@@ -91,5 +91,5 @@ fn page(parts: &[BinaryArray], rows: usize, bytes: usize) -> Result<CompressedPa
         page.extend((value.len() as u32).to_le_bytes());
         page.extend_from_slice(value);
     }
-    pages::data(&page, rows, Encoding::PLAIN, ZSTD_LEVEL)
+    pages::data(lz4_flex::block::compress(&page).into(), page.len(), rows, Encoding::PLAIN)
 }

@@ -1,57 +1,29 @@
-//! The pages of a column that is encoded here: compressing them, and joining them into a chunk.
-
-use std::cell::RefCell;
+//! The pages of a column that is encoded here, and how they are joined into a chunk.
 
 use anyhow::Result;
 use bytes::Bytes;
-use parquet::basic::{Encoding, PageType};
+use parquet::basic::{Compression, Encoding, PageType};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
-use zstd::bulk::Compressor;
-
-use super::{ZSTD_LEVEL, compression};
 
 /// A page ends after so many rows.
 pub const PAGE_ROWS: usize = 1 << 17;
 
-/// So much of a page is compressed on trial. If that saves under a tenth, the page gets a level
-/// that only looks for long repeats.
-const SAMPLE_BYTES: usize = 16 << 10;
-const ZSTD_LEVEL_FOR_NOISE: i32 = -20;
-
-pub fn compress(page: &[u8], level: i32) -> Result<Bytes> {
-    thread_local! {
-        static ZSTD: RefCell<Compressor<'static>> = RefCell::default();
-    }
-    let at_level = |level, bytes| {
-        ZSTD.with_borrow_mut(|zstd| {
-            zstd.set_compression_level(level).and_then(|()| zstd.compress(bytes))
-        })
-    };
-    // Computed floats are noise but for their exponents, and are not worth the time.
-    let sample = (page.len() >= 16 * SAMPLE_BYTES).then(|| &page[page.len() / 2..][..SAMPLE_BYTES]);
-    let sampled = sample.map(|sample| at_level(ZSTD_LEVEL, sample)).transpose()?;
-    let noise = sampled.is_some_and(|sampled| 10 * sampled.len() > 9 * SAMPLE_BYTES);
-    let packed = at_level(if noise { ZSTD_LEVEL_FOR_NOISE } else { level }, page)?;
-    // The compressor's buffer is as large as the page.
-    Ok(if 2 * packed.len() > page.len() { packed.into() } else { Bytes::copy_from_slice(&packed) })
-}
-
-/// `page` has the definition levels, and then the values.
-pub fn data(page: &[u8], rows: usize, encoding: Encoding, level: i32) -> Result<CompressedPage> {
+/// `buf` has the definition levels and then the values, which were `size` bytes before compression.
+pub fn data(buf: Bytes, size: usize, rows: usize, encoding: Encoding) -> CompressedPage {
     let data = Page::DataPage {
-        buf: compress(page, level)?,
+        buf,
         num_values: rows as u32,
         encoding,
         def_level_encoding: Encoding::RLE,
         rep_level_encoding: Encoding::RLE,
         statistics: None,
     };
-    Ok(CompressedPage::new(data, page.len()))
+    CompressedPage::new(data, size)
 }
 
 /// A column's bytes in one row group, and what the file's footer says of them.
@@ -60,6 +32,7 @@ pub struct Closed(pub Bytes, pub ColumnCloseResult);
 pub fn close(
     column: ColumnDescPtr,
     pages: Vec<CompressedPage>,
+    compression: Compression,
     rows: u64,
     statistics: Statistics,
 ) -> Result<Closed> {
@@ -75,7 +48,7 @@ pub fn close(
     let metadata = ColumnChunkMetaData::builder(column)
         .set_statistics(statistics)
         .set_encodings(encodings)
-        .set_compression(compression())
+        .set_compression(compression)
         .set_num_values(rows as i64)
         .set_total_compressed_size(bytes.len() as i64)
         .set_total_uncompressed_size(written.iter().map(|page| page.uncompressed_size as i64).sum())

@@ -1,7 +1,6 @@
 //! The transform that encodes camera frames as PNG.
 //!
 //! This file owns the settings and chooses a picture for each frame. `picture` makes and encodes it.
-#![cfg(any(target_arch = "wasm32", feature = "native"))]
 
 mod picture;
 #[cfg(test)]

@@ -7,6 +7,7 @@
 //! up if that fills or saves nothing. Integers that move in small steps, such as clocks and counters, store their
 //! differences instead.
 
+mod compress;
 mod dictionary;
 
 use anyhow::Result;
@@ -18,9 +19,10 @@ use parquet::column::page::{CompressedPage, Page};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescPtr;
 
-use super::ZSTD_LEVEL;
+use super::compression;
 use super::packing::{self, Differences};
 use super::pages::{self, Closed, PAGE_ROWS};
+use compress::compress;
 use dictionary::Dictionary;
 
 /// Values are taken this many at a time.
@@ -229,7 +231,7 @@ impl Numbers {
                 Encoding::PLAIN
             }
         };
-        self.pages.push(pages::data(&page, rows, encoding, ZSTD_LEVEL)?);
+        self.pages.push(pages::data(compress(&page)?, page.len(), rows, encoding));
         Ok(())
     }
 
@@ -275,7 +277,7 @@ impl Numbers {
             packing::plain(&self.dictionary.values, self.is_narrow(), &mut plain);
             let num_values = self.dictionary.values.len() as u32;
             let page = Page::DictionaryPage {
-                buf: pages::compress(&plain, ZSTD_LEVEL)?,
+                buf: compress(&plain)?,
                 num_values,
                 encoding: Encoding::PLAIN,
                 is_sorted: false,
@@ -283,7 +285,7 @@ impl Numbers {
             self.pages.insert(0, CompressedPage::new(page, plain.len()));
         }
         let statistics = self.statistics();
-        pages::close(self.column, self.pages, self.rows, statistics)
+        pages::close(self.column, self.pages, compression(), self.rows, statistics)
     }
 }
 
