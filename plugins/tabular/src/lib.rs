@@ -1,19 +1,10 @@
-//! The decoder of CSV and TSV files, in three layers.
-//!
-//! `csv` turns bytes into a [`sheet::Sheet`] of text cells, and alone knows the file format.
-//! `table` finds any sheet's header and column types, and emits it. `value` reads single cells.
+//! The decoder of plain tables. The library `sheets` reads them.
 
-mod csv;
-mod settings;
-mod sheet;
-mod table;
 #[cfg(test)]
 mod tests;
-mod value;
 
 use fieldlake_sdk::{Decoder, Input, Output, Result};
-
-use settings::Settings;
+use sheets::{Header, Settings};
 
 struct Tabular;
 fieldlake_sdk::export_decoder!(Tabular);
@@ -23,6 +14,16 @@ impl Decoder for Tabular {
     const EXTENSIONS: &[&str] = &["csv", "tsv"];
 
     fn decode(settings: Settings, input: &mut Input, output: &mut Output) -> Result<()> {
-        table::emit(&mut csv::Csv::open(input, &settings)?, &settings, output)
+        sheets::each_sheet(input, &settings, &mut |sheet| {
+            let header = Header::find(sheet.head(), &settings)?;
+            let findings =
+                sheets::read(sheet, &header, &settings, output, &mut |rows, _, output| {
+                    output.emit_batch("", rows);
+                    Ok(())
+                })?;
+            findings.emit_layout(output);
+            findings.emit_columns(output);
+            Ok(())
+        })
     }
 }

@@ -276,7 +276,7 @@ fn padding_is_dropped_wherever_it_falls() {
 
 #[test]
 fn the_quick_readers_of_numbers_agree_with_the_general_one() {
-    use value::{Mark, number};
+    use sheets::{Mark, number};
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..20_000 {
         let mut cell: Vec<u8> = (0..random.usize(1..22)).map(|_| random.u8(b'0'..=b'9')).collect();

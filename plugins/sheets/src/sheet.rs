@@ -3,6 +3,11 @@
 use fieldlake_sdk::Result;
 
 pub trait Sheet {
+    /// Its name in a workbook; otherwise empty.
+    fn name(&self) -> &str {
+        ""
+    }
+
     /// The first rows: enough to find the header by.
     fn head(&self) -> &Grid;
 

@@ -7,9 +7,11 @@ use serde::Deserialize;
 
 use crate::value::{Mark, Order, Type};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
+    /// The name of the one sheet to read from a workbook.
+    pub sheet: Option<String>,
     /// The character between fields, or `tab`. By default it is worked out: a comma, a semicolon,
     /// a tab or a bar.
     pub separator: Option<String>,
@@ -36,6 +38,23 @@ pub struct Settings {
     #[serde(default)]
     #[schemars(extend("default" = {}))]
     pub types: BTreeMap<String, Type>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            sheet: None,
+            separator: None,
+            encoding: utf8(),
+            header_row: None,
+            units_row: None,
+            total_row: true,
+            decimal: None,
+            date_order: None,
+            nulls: None,
+            types: BTreeMap::new(),
+        }
+    }
 }
 
 fn utf8() -> String {

@@ -2,8 +2,8 @@
 
 mod choice;
 mod convert;
-mod findings;
-mod header;
+pub mod findings;
+pub mod header;
 mod survey;
 
 use fieldlake_sdk::{Batch, Column, Output, Problem, Result, Values};
@@ -14,6 +14,7 @@ use crate::value::Type;
 use crate::value::nulls::Nulls;
 use choice::Customs;
 use convert::Converter;
+use findings::{Finding, Findings};
 use header::Header;
 use survey::Survey;
 
@@ -22,12 +23,30 @@ const BATCH_CELLS: usize = 512 << 10;
 const BATCH_TEXT: usize = 16 << 20;
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
-pub fn emit(sheet: &mut impl Sheet, settings: &Settings, output: &mut Output) -> Result<()> {
-    let header = header::find(sheet.head(), settings)?;
-    let mut body = Body::survey(sheet, &header, settings, u64::MAX)?;
+/// Takes a batch, and the line of each of its rows.
+pub type Deliver<'a> = dyn FnMut(Batch, &[u64], &mut Output) -> Result<()> + 'a;
+
+/// Delivers the rows below the header, in one batch at least. Only warnings go to `output`.
+///
+/// Every batch has the same columns, in the sheet's order. One with no values and no declared type
+/// is `Values::Unknown`, and is left out if it has no name either.
+pub fn read(
+    sheet: &mut dyn Sheet,
+    header: &Header,
+    settings: &Settings,
+    output: &mut Output,
+    deliver: &mut Deliver,
+) -> Result<Findings> {
+    let markers = header.fields.iter().map(|field| {
+        settings.nulls.iter().flatten().chain(&field.nulls).cloned().collect::<Vec<_>>()
+    });
+    let markers: Vec<_> = markers.collect();
+    let nulls = markers.iter().map(|declared| Nulls { declared, usual: settings.nulls.is_none() });
+    let nulls: Vec<_> = nulls.collect();
+    let mut body = Body::survey(sheet, header, settings, &nulls, u64::MAX)?;
     let total = body.total.take().filter(|_| settings.total_row);
     if let Some((line, text)) = &total {
-        body = Body::survey(sheet, &header, settings, *line)?;
+        body = Body::survey(sheet, header, settings, &nulls, *line)?;
         let message =
             format!("left out the last row, as one of totals: {}", quote(text.as_bytes()));
         let problem = Problem::new("total-row", message).at(format!("line {line}"));
@@ -44,32 +63,37 @@ pub fn emit(sheet: &mut impl Sheet, settings: &Settings, output: &mut Output) ->
     let customs = Customs::new(&body.surveys, commas);
     let mut columns = Vec::new();
     for (place, (field, survey)) in header.fields.iter().zip(&body.surveys).enumerate() {
-        if field.named || survey.filled {
+        if !field.skip && (field.named || survey.filled) {
             let choice = customs.choose(survey, field, output)?;
-            columns.push(Converter::new(field, choice, place, Nulls(settings.nulls.as_deref())));
+            columns.push(Converter::new(field, choice, place, nulls[place]));
         }
     }
 
     let batch_rows = (BATCH_CELLS / columns.len().max(1)).max(1);
-    let (mut count, mut bytes, mut emitted) = (0, 0, false);
+    let (mut lines, mut bytes, mut emitted) = (Vec::new(), 0, false);
     sheet.scan(&mut |grid| {
         bytes += grid.text.len();
         for rows in between(grid, header.end, body.end).chunks(batch_rows) {
             columns.iter_mut().try_for_each(|column| column.add(grid, rows))?;
-            count += rows.len();
-            if count >= batch_rows || bytes >= BATCH_TEXT {
-                output.emit_batch("", batch(&mut columns, &header, count));
-                (count, bytes, emitted) = (0, 0, true);
+            lines.extend(rows.iter().map(|row| row.line));
+            if lines.len() >= batch_rows || bytes >= BATCH_TEXT {
+                deliver(batch(&mut columns, header, lines.len()), &lines, output)?;
+                lines.clear();
+                (bytes, emitted) = (0, true);
             }
         }
         Ok(())
     })?;
-    if count > 0 || !emitted {
-        output.emit_batch("", batch(&mut columns, &header, count));
+    if !lines.is_empty() || !emitted {
+        deliver(batch(&mut columns, header, lines.len()), &lines, output)?;
     }
-    findings::layout(&format, &header, total.as_ref().map(|(_, text)| &**text), output);
-    findings::columns(&columns, output);
-    Ok(())
+    let layout = format.into_iter().map(|(setting, note)| Finding {
+        setting,
+        value: None,
+        note: Some(note),
+    });
+    let columns = columns.iter().map(|it| (it.field.name.clone(), it.choice, it.markers));
+    Ok(Findings { layout: layout.collect(), columns: columns.collect() })
 }
 
 /// The rows after one line and before another.
@@ -106,9 +130,10 @@ struct Body {
 
 impl Body {
     fn survey(
-        sheet: &mut impl Sheet,
+        sheet: &mut dyn Sheet,
         header: &Header,
         settings: &Settings,
+        nulls: &[Nulls],
         end: u64,
     ) -> Result<Self> {
         let surveys =
@@ -129,7 +154,9 @@ impl Body {
                 }
             }
             for (column, survey) in body.surveys.iter_mut().enumerate() {
-                survey.add(grid, rows, column, Nulls(settings.nulls.as_deref()));
+                if !header.fields[column].skip {
+                    survey.add(grid, rows, column, nulls[column]);
+                }
             }
             count += rows.len();
             if let Some(last) = rows.last() {
@@ -166,7 +193,7 @@ fn too_wide(grid: &Grid, row: &Row, header: &Header) -> Problem {
 fn declared(header: &Header, settings: &Settings) -> Result<Vec<Option<Type>>> {
     let names = header.fields.iter().map(|field| Column::new(&*field.name, Values::Unknown));
     let names = Batch::new(names);
-    let mut types = vec![None; header.fields.len()];
+    let mut types = header.fields.iter().map(|field| field.kind).collect::<Vec<_>>();
     for (name, &kind) in &settings.types {
         let found = names.require(name).map_err(|it| it.at(format!("setting `types.{name}`")))?;
         if let Some(place) = header.fields.iter().position(|field| field.name == found.name) {

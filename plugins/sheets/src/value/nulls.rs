@@ -11,9 +11,13 @@ const AMONG_VALUES: [&str; 17] = [
 /// What herd software and databases write for no date.
 pub const ZERO_DATES: [&str; 4] = ["00000000", "0000-00-00", "00/00/0000", "00.00.0000"];
 
-/// The markers that the user declared, or else the usual ones.
 #[derive(Clone, Copy)]
-pub struct Nulls<'a>(pub Option<&'a [String]>);
+pub struct Nulls<'a> {
+    /// Texts that are missing whatever they look like.
+    pub declared: &'a [String],
+    /// Whether the usual markers are missing too.
+    pub usual: bool,
+}
 
 fn among(markers: &[&str], cell: &[u8]) -> bool {
     markers.iter().any(|marker| marker.as_bytes().eq_ignore_ascii_case(cell))
@@ -23,12 +27,12 @@ impl Nulls<'_> {
     /// Empty or declared missing, even if it reads as a value, as -999 does.
     #[inline(always)]
     pub fn overrides(self, cell: &[u8]) -> bool {
-        cell.is_empty() || self.0.is_some_and(|all| all.iter().any(|it| it.as_bytes() == cell))
+        cell.is_empty() || self.declared.iter().any(|it| it.as_bytes() == cell)
     }
 
     pub fn among_values(self, cell: &[u8]) -> bool {
         self.overrides(cell)
-            || self.0.is_none()
+            || self.usual
                 && [&ANYWHERE[..], &AMONG_VALUES, &ZERO_DATES].iter().any(|all| among(all, cell))
     }
 
@@ -36,7 +40,7 @@ impl Nulls<'_> {
     #[inline]
     pub fn among_text(self, cell: &[u8], codes: bool) -> bool {
         self.overrides(cell)
-            || self.0.is_none()
+            || self.usual
                 && matches!(cell[0], b'N' | b'n' | b'#' | b'\\' | b'<')
                 && (among(&ANYWHERE, cell) || cell == b"NA" && !codes)
     }

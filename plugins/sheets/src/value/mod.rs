@@ -7,7 +7,7 @@ pub mod time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(inline)]
 pub enum Type {
@@ -47,7 +47,7 @@ impl Type {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub enum Mark {
     #[serde(rename = ".")]
@@ -64,7 +64,7 @@ impl Mark {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 pub enum Order {

@@ -144,7 +144,7 @@ impl Survey {
         if nulls.overrides(cell) {
             return;
         }
-        if nulls.0.is_none() && cell == ZERO_DATES[0].as_bytes() {
+        if nulls.usual && cell == ZERO_DATES[0].as_bytes() {
             self.zeros.get_or_insert(line);
             return;
         }

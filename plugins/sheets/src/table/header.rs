@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use fieldlake_sdk::{Problem, Result};
+use fieldlake_sdk::{Problem, Result, same_name};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::settings::Settings;
 use crate::sheet::{Grid, Row, quote};
 use crate::value::nulls::Nulls;
-use crate::value::{Mark, is_value, number};
+use crate::value::{Mark, Type, is_value, number};
 
 /// Characters in a name or a unit. The lake takes 1,024 bytes.
 const MAX_NAME: usize = 240;
@@ -19,21 +19,30 @@ const UNITS: &str = "s ms sec seconds min minutes h hours d days g kg mg lb lbs 
     metres millimeters in ft l ml liters litres v mv hz pa kpa hpa pascals deg degrees rad degc \
     celsius fahrenheit ppm eur usd";
 
+#[derive(Clone)]
 pub struct Header {
     /// 0 if the table has no names.
     pub line: u64,
     /// Data comes after this line.
     pub end: u64,
-    /// The rows above, a line for each.
+    /// The rows above, a line for each, with ` | ` between cells.
     pub title: String,
+    /// One for each of the sheet's columns, in order.
     pub fields: Vec<Field>,
 }
 
+#[derive(Clone, Default)]
 pub struct Field {
     pub name: String,
     /// Whether the file gives the name.
     pub named: bool,
     pub unit: Option<String>,
+    /// Its type, in place of one worked out. A value that does not fit fails the input.
+    pub kind: Option<Type>,
+    /// Exact texts that mean missing in this column, beside those of the whole sheet.
+    pub nulls: Vec<String>,
+    /// Whether it is left unread.
+    pub skip: bool,
 }
 
 fn unclear(grid: &Grid, row: &Row, doubt: &str) -> Problem {
@@ -43,8 +52,22 @@ fn unclear(grid: &Grid, row: &Row, doubt: &str) -> Problem {
         .hint("set `header_row` to the line of the column names, or to 0 if there are none")
 }
 
-pub fn find(grid: &Grid, settings: &Settings) -> Result<Header> {
-    let head = Head { grid, nulls: Nulls(settings.nulls.as_deref()) };
+impl Header {
+    /// Finds it in a sheet's [`head`](crate::Sheet::head).
+    pub fn find(head: &Grid, settings: &Settings) -> Result<Self> {
+        find(head, settings)
+    }
+
+    /// The first field of this name, whatever its letter case, spacing and punctuation.
+    pub fn field(&mut self, name: &str) -> Option<&mut Field> {
+        self.fields.iter_mut().find(|field| same_name(&field.name, name))
+    }
+}
+
+fn find(grid: &Grid, settings: &Settings) -> Result<Header> {
+    let declared = settings.nulls.as_deref();
+    let nulls = Nulls { declared: declared.unwrap_or_default(), usual: declared.is_none() };
+    let head = Head { grid, nulls };
     if grid.rows.is_empty() {
         return Err(Problem::new("empty", "the file has no rows"));
     }
@@ -106,7 +129,7 @@ fn fields(names: Vec<String>, unit: impl Fn(usize) -> Option<String>) -> Vec<Fie
                 suffixes.entry(loosely(&name)).or_insert(2..).map(|nth| format!("{name}_{nth}"));
             name = suffixed.find(|it| taken.insert(loosely(it))).expect("numbers do not run out");
         }
-        Field { name, named, unit: unit(column) }
+        Field { name, named, unit: unit(column), ..Field::default() }
     };
     names.into_iter().enumerate().map(field).collect()
 }
