@@ -1,5 +1,6 @@
 //! The project's own automation, run as `cargo xtask`.
 
+mod dairy;
 mod examples;
 mod plugins;
 mod toolchain;
@@ -12,7 +13,7 @@ const USAGE: &str = "\
 usage: cargo xtask plugins           rebuild the plugins into registry/ and tests/plugins/
        cargo xtask plugins --check   rebuild them, and fail if any differs from what is there
        cargo xtask build NAME        build one plugin into the target folder, to try it out
-       cargo xtask examples          write the synthetic recordings in examples/";
+       cargo xtask examples          write the synthetic files in examples/";
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace");
@@ -21,7 +22,7 @@ fn main() -> Result<()> {
         ["plugins"] => plugins::run(root, false),
         ["plugins", "--check"] => plugins::run(root, true),
         ["build", name] => plugins::build(root, name),
-        ["examples"] => examples::run(root),
+        ["examples"] => examples::run(root).and_then(|()| dairy::run(root)),
         _ => bail!("{USAGE}"),
     }
 }
