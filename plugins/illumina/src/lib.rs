@@ -1,0 +1,164 @@
+//! Illumina FinalReport genotypes, long or matrix.
+//!
+//! This file reads down to the row of names, and hands the rows below it to `long` or `matrix`.
+
+mod alleles;
+mod extras;
+mod long;
+mod matrix;
+mod samples;
+#[cfg(test)]
+mod tests;
+
+use encoding_rs::UTF_8;
+use fieldlake_sdk::{
+    Builder, Confidence, Decoder, Heading, Input, Output, Problem, Result, Role, same_name,
+};
+use sheets::{Csv, Grid, Mark, Row, Sheet, number};
+
+use alleles::Coding;
+use samples::Samples;
+
+/// A few megabytes.
+const BATCH_ROWS: usize = 65_536;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    /// The allele coding of a matrix, which does not state it. Only `ab` can be told from the
+    /// alleles. A long file names its own.
+    coding: Option<Coding>,
+}
+
+struct Illumina;
+fieldlake_sdk::export_decoder!(Illumina);
+
+impl Decoder for Illumina {
+    type Settings = Settings;
+    const EXTENSIONS: &[&str] = &["txt", "csv", "tsv"];
+
+    /// Sample sheets, manifests and other reports have a `[Header]` too.
+    fn probe(_: &str, head: &[u8]) -> Confidence {
+        let head = UTF_8.decode(head).0.to_lowercase().replace([' ', '"', '_'], "");
+        let lines = || head.split(['\r', '\n']).filter(|line| line.contains(char::is_alphanumeric));
+        let is_long =
+            |line: &str| ["snpname", "sample", "allele1-"].iter().all(|it| line.contains(it));
+        let names = lines().skip_while(|line| !line.starts_with("[data]")).nth(1);
+        let is_matrix = head.contains("numsnps")
+            && names.is_some_and(|line| line.starts_with(['\t', ',', ';', '|']));
+        match names.or(lines().next()).is_some_and(is_long) || is_matrix {
+            true => Confidence::Certain,
+            false => Confidence::No,
+        }
+    }
+
+    fn decode(settings: Settings, input: &mut Input, output: &mut Output) -> Result<()> {
+        read(&settings, input, output).map_err(|problem| match &*problem.code {
+            "bad-encoding" => problem.hint("unpack it if it is compressed, or save it in UTF-8"),
+            _ => problem,
+        })
+    }
+}
+
+fn read(settings: &Settings, input: &mut Input, output: &mut Output) -> Result<()> {
+    let mut sheet = Csv::open(input, &sheets::Settings::default())?;
+    let head = sheet.head();
+    let is = |row: &Row, name: &str| head.cell(row, 0).eq_ignore_ascii_case(name.as_bytes());
+    let start = head.rows.iter().position(|row| is(row, "[Data]")).map_or(0, |data| data + 1);
+    let row = head.rows.get(start).ok_or_else(|| not_a_report("it has no row of column names"))?;
+    let names = Names {
+        line: row.line,
+        cells: head.cells(row).take(head.extent(row)).map(|cell| text(cell).into()).collect(),
+    };
+    let facts = head.rows[..start.saturating_sub(1)].iter().filter(|row| !is(row, "[Header]"));
+    let fact = |row: &Row| {
+        let mut cells = head.filled(row).map(text);
+        (cells.next().unwrap_or_default().to_owned(), cells.collect::<Vec<_>>().join(", "))
+    };
+    let facts: Vec<(String, String)> = facts.map(fact).collect();
+
+    let is_matrix = start > 0 && names.cells[0].is_empty() && names.find("SNP Name").is_none();
+    let samples = match is_matrix {
+        true => matrix::read(&mut sheet, &names, settings.coding, output)?,
+        false => long::read(&mut sheet, &names, output)?,
+    };
+    samples.emit(output);
+    emit_header(&facts, output);
+    compare_counts(&facts, &samples, output);
+    Ok(())
+}
+
+fn emit_header(facts: &[(String, String)], output: &mut Output) {
+    let [mut names, mut values] = ["name", "value"].map(Builder::<str>::new);
+    for (name, value) in facts {
+        names.push(name);
+        values.push_option(Some(&**value).filter(|value| !value.is_empty()));
+    }
+    output.declare(Heading::new("header", Role::Side));
+    output.emit("header", [names.take(), values.take()]);
+}
+
+fn compare_counts(facts: &[(String, String)], samples: &Samples, output: &mut Output) {
+    let stated = |key| {
+        let (_, value) = facts.iter().find(|(name, _)| same_name(name, key))?;
+        number::whole(value.as_bytes(), Mark::Point)
+    };
+    let mut differences = Vec::new();
+    if let Some(stated) = stated("Num SNPs")
+        && let Some(sample) = samples.all.iter().find(|sample| sample.snps != stated)
+    {
+        differences.push(format!("{stated} SNPs, but {:?} has {}", sample.id, sample.snps));
+    }
+    if let Some(stated) = stated("Num Samples").filter(|&it| it != samples.all.len() as i64) {
+        differences.push(format!("{stated} samples, but there are {}", samples.all.len()));
+    }
+    if !differences.is_empty() {
+        let message = format!("the header says {}", differences.join("; and "));
+        let hint = "this is usual in a file that was subset; otherwise it may be cut short";
+        output.warn(Problem::new("other-counts", message).hint(hint));
+    }
+}
+
+fn text(cell: &[u8]) -> &str {
+    str::from_utf8(cell).unwrap_or_default()
+}
+
+fn not_a_report(why: &str) -> Problem {
+    Problem::new("not-a-final-report", format!("this is not a FinalReport of genotypes: {why}"))
+        .hint("export a Final Report from GenomeStudio, in the standard or the matrix format")
+}
+
+/// The row of column names.
+struct Names {
+    line: u64,
+    cells: Vec<String>,
+}
+
+impl Names {
+    fn find(&self, name: &str) -> Option<usize> {
+        self.cells.iter().position(|cell| same_name(cell, name))
+    }
+
+    /// The rows of a grid that are below the names.
+    fn below<'a>(&self, grid: &'a Grid) -> &'a [Row] {
+        &grid.rows[grid.rows.partition_point(|row| row.line <= self.line)..]
+    }
+
+    #[inline]
+    fn check_width(&self, grid: &Grid, row: &Row) -> Result<()> {
+        let (wanted, found) = (self.cells.len(), row.width as usize);
+        if found == wanted || found > wanted && grid.extent(row) <= wanted {
+            return Ok(());
+        }
+        Err(Problem::new("ragged-row", format!("expected {wanted} cells, found {found}"))
+            .at(format!("line {}", row.line))
+            .hint("the file may be cut short, or be several reports joined together"))
+    }
+
+    #[cold]
+    fn wrong(&self, grid: &Grid, row: &Row, column: usize, expected: &str) -> Problem {
+        let found = sheets::quote(grid.cell(row, column));
+        Problem::new("bad-value", format!("expected {expected}, found {found}"))
+            .at(format!("line {}, column {:?}", row.line, self.cells[column]))
+    }
+}
