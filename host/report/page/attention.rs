@@ -1,0 +1,108 @@
+//! What someone should look at, most pressing first.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+
+use super::parts::{self, Mood, when, within};
+use super::{Page, arrivals, rejects};
+use crate::lake::derivation::{Kind, State};
+use crate::lake::held::Held;
+use crate::report::words::count;
+use crate::table::Role;
+
+/// Bytes for each kind of item.
+const ROOM: usize = 12_000;
+
+fn item(mood: Mood, badge: &str, owner: &str, rest: Markup) -> Markup {
+    html! {
+        div class={ "item " (mood.class()) "-edge" } {
+            div { (mood.badge(badge)) }
+            div { a href={ "#of-" (owner) } { (owner) } ": " (rest) }
+        }
+    }
+}
+
+/// Inputs of one source that failed in the same words are one item.
+fn held(page: &Page) -> Markup {
+    let mut held: Vec<&Held> = page.held.iter().collect();
+    let cause = |one: &Held| (one.source.clone(), one.problem.to_string(), one.stale);
+    held.sort_by_cached_key(|one| (cause(one), Reverse((one.since, one.path.clone()))));
+    let mut alike: Vec<&[&Held]> = held.chunk_by(|a, b| cause(a) == cause(b)).collect();
+    alike.sort_by_key(|all| Reverse(all[0].since));
+    let (shown, others) = parts::fitting(ROOM, &alike, |all| {
+        let Held { source, path, since, stale, problem, .. } = all[0];
+        let rest = html! {
+            (parts::path(path)) span.quiet { ", which arrived " (when(*since)) }
+            @if all.len() > 1 { ", and " (count(all.len() as u64 - 1, "more input")) " with the same cause" }
+            (parts::problem(problem))
+            @if *stale { p.hint { "The rows that it gave earlier remain." } }
+        };
+        item(Mood::Fail, "held", source, rest)
+    });
+    let others = alike.iter().rev().take(others as usize).map(|all| all.len() as u64).sum();
+    html! { (shown) (parts::left_out(others, "held input")) }
+}
+
+pub fn list(page: &Page) -> Markup {
+    let silent = within(ROOM, &page.silent, "silent source", |silent| {
+        let rest = html! {
+            "an input is expected every " (silent.expect_every) ", and none has come "
+            @match silent.last { Some(last) => { "since " (when(last)) }, None => "yet" } "."
+        };
+        item(Mood::Fail, "silent", &silent.source, rest)
+    });
+
+    let mut stale = page.steps(&[Kind::Table, Kind::Model, Kind::Prediction]);
+    stale.retain(|name| page.at.step_state(name) == State::Stale);
+    let stale = within(ROOM, &stale, "stale step", |name| {
+        let rest = html! {
+            "its rows are out of date, because it or an earlier step failed, or what it reads has changed."
+            p.hint { "Hint: " code { "fieldlake run" } " makes it again, or says why it cannot." }
+        };
+        item(Mood::Warn, "stale", name, rest)
+    });
+
+    let mut alerts: Vec<_> = page.tables.values().flatten().collect();
+    alerts.retain(|(_, table)| table.definition.role == Role::Alert && table.rows() > 0);
+    let alerts = within(ROOM, &alerts, "table", |(name, table)| {
+        let rest = html! { (count(table.rows(), "row")) " in " code { (name) } "." };
+        item(Mood::Warn, "alerts", &table.definition.source, rest)
+    });
+
+    let totals = page.tables.keys().map(|owner| (*owner, rejects::total(page, owner)));
+    let totals: Vec<_> = totals.filter(|(_, rows)| *rows > 0).collect();
+    let rejected = within(ROOM, &totals, "source", |(owner, rows)| {
+        item(Mood::Warn, "rejected", owner, html! { (count(*rows, "row")) " set aside." })
+    });
+
+    let warned =
+        page.at.sources.iter().filter(|(_, source)| !source.retired).filter_map(|(name, _)| {
+            let inputs = page.arrivals.of(name);
+            let latest =
+                inputs.iter().take_while(|input| input.first_version == inputs[0].first_version);
+            let warned =
+                latest.filter(|input| input.status.has_rows() && !arrivals::is_held(input));
+            let mut warned = warned.filter(|input| !input.problems.is_empty());
+            Some((name, warned.next()?, warned.count() as u64))
+        });
+    let warned = within(ROOM, &Vec::from_iter(warned), "source", |(name, input, others)| {
+        let rest = html! {
+            (parts::path(&input.path))
+            @if *others > 0 { " and " (count(*others, "more input")) " were" } @else { " was" }
+            " delivered with warnings." (parts::problem(&input.problems[0]))
+        };
+        item(Mood::Warn, "warnings", name, rest)
+    });
+
+    let all = html! { (held(page)) (silent) (stale) (alerts) (rejected) (warned) };
+    html! {
+        @if all.0.is_empty() {
+            div.item.pass-edge {
+                div { (Mood::Pass.badge("all well")) }
+                div { "No input is held, no source is silent, no table is stale and no row was rejected." }
+            }
+        }
+        (all)
+    }
+}
