@@ -12,6 +12,10 @@ pub mod problem;
 
 pub mod schema;
 
+pub mod span;
+
+pub mod net;
+
 mod wit;
 
 pub mod table;
@@ -25,6 +29,10 @@ pub mod lake;
 pub mod query;
 
 pub mod source;
+
+pub mod report;
+
+pub mod notify;
 
 pub mod pipeline;
 

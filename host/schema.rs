@@ -3,6 +3,8 @@
 use anyhow::{Result, anyhow};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::problem::choices;
@@ -34,6 +36,23 @@ impl Fault {
     #[must_use]
     pub fn in_key(self) -> Self {
         Self { in_key: true, ..self }
+    }
+}
+
+/// One text, or a list of them.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Texts {
+    One(String),
+    Many(#[schemars(length(min = 1))] Vec<String>),
+}
+
+impl Texts {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::Many(many) => many,
+        }
     }
 }
 
@@ -71,6 +90,11 @@ fn explain(schema: &Value, error: &ValidationError) -> Vec<Fault> {
             vec![fault(format!("`{}` is missing", plain(property)), hint).in_key()]
         }
         Kind::Enum { options } => one_of(options.as_array().into_iter().flatten().collect()),
+        Kind::Pattern { .. } if rules["examples"].is_array() => {
+            let examples = rules["examples"].as_array().into_iter().flatten().map(plain);
+            let hint = format!("write it like {}", examples.collect::<Vec<_>>().join(", or "));
+            vec![fault(format!("`{:.60}` cannot be read", plain(found)), Some(hint))]
+        }
         Kind::Type { .. } => vec![mistyped(std::iter::once(rules), found, fault)],
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             let here = |other: &&ValidationError| other.instance_path() == error.instance_path();

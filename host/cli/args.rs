@@ -84,6 +84,9 @@ pub enum Command {
         #[arg(long, value_name = "VERSION", default_value_t)]
         at: At,
     },
+    /// List the inputs that were stopped and why, and the sources that are silent
+    #[command(after_help = "Example:\n  fieldlake held --json")]
+    Held,
     /// List the lake's versions, newest first
     #[command(after_help = "Example:\n  fieldlake log -n 5")]
     Log {
@@ -93,6 +96,8 @@ pub enum Command {
     },
     #[command(flatten)]
     Audit(super::audit::Command),
+    #[command(flatten)]
+    Report(super::report::Command),
     /// Look at plugins
     #[command(subcommand)]
     Plugin(PluginCommand),

@@ -9,8 +9,11 @@ use serde_json::{Value, json};
 
 use super::args::Common;
 use super::text::{self, number};
+use crate::lake::definition::Definition;
 use crate::lake::derivation::{Kind, State};
 use crate::lake::ledger::Record;
+use crate::lake::metadata::{Metadata, plain};
+use crate::lake::newest::{Key, ROW};
 use crate::lake::{At, Lake, Snapshot};
 use crate::problem::{choices, refusal};
 use crate::table::Column;
@@ -18,11 +21,25 @@ use crate::table::Column;
 /// How many tables a line of the log names.
 const LOGGED_TABLES: usize = 4;
 
+fn metadata<'a>(at: &'a Snapshot, table: &Definition) -> Option<&'a Metadata> {
+    let source = at.sources.get(&table.source).filter(|_| !table.derived)?;
+    Some(&source.metadata).filter(|metadata| !metadata.is_empty())
+}
+
 fn describe(at: &Snapshot, name: &str) -> Value {
-    if let Some(sql) = at.view(name) {
+    let (history, sql) = (at.history_of(name), at.view(name));
+    if sql.is_some() && history.is_none() {
         return json!({"name": name, "role": "view", "state": at.state(name), "sql": sql});
     }
-    let table = &at.tables[name];
+    let table = &at.tables[history.as_deref().unwrap_or(name)];
+    let metadata = metadata(at, &table.definition);
+    if history.is_some() {
+        return json!({
+            "name": name, "role": "view", "state": at.state(name), "sql": sql, "history": history,
+            "source": table.definition.source, "key": table.definition.key, "metadata": metadata,
+            "columns": table.definition.all_columns().filter(|own| own.name != ROW).collect::<Vec<_>>(),
+        });
+    }
     json!({
         "name": name,
         "source": Some(&table.definition.source).filter(|source| !source.is_empty()),
@@ -30,6 +47,8 @@ fn describe(at: &Snapshot, name: &str) -> Value {
         "state": at.state(name),
         "original": table.definition.original,
         "role": table.definition.role,
+        "key": table.definition.key,
+        "metadata": metadata,
         "rows": table.rows(),
         "files": table.files.len(),
         "bytes": table.bytes(),
@@ -43,7 +62,7 @@ fn origin(at: &Snapshot, name: &str) -> String {
     let definition =
         at.tables.get(name).map(|table| &table.definition).filter(|_| at.view(name).is_none());
     let origin = match definition {
-        None => "view".into(),
+        None => at.history_of(name).map_or("view".into(), |history| format!("newest of {history}")),
         Some(own) if own.source.is_empty() => "provenance".into(),
         Some(own) if own.derived => match at.steps[&own.source].formula.kind {
             Kind::Table if own.source == name => "SQL".into(),
@@ -96,24 +115,61 @@ pub fn table(common: &Common, name: &str, at: &At, out: &mut dyn Write) -> Resul
     if common.json {
         return text::json(&describe(&at, name), out);
     }
-    if let Some(sql) = at.view(name) {
+    let history = at.history_of(name);
+    if let Some(sql) = at.view(name).filter(|_| history.is_none()) {
         writeln!(out, "{name}: {}\n", origin(&at, name))?;
         return sql.lines().try_for_each(|line| Ok(writeln!(out, "{}", text::safe(line))?));
     }
-    let table = &at.tables[name];
+    let (table, from) = (&at.tables[history.as_deref().unwrap_or(name)], origin(&at, name));
     let (rows, files) =
         (text::count(table.rows(), "row"), text::count(table.files.len() as u64, "file"));
-    writeln!(
-        out,
-        "{name}: {rows} in {files}, at Delta version {}; from {}\n",
-        table.delta_version,
-        origin(&at, name)
-    )?;
-    let rows = table.definition.all_columns().map(|own| {
+    match history {
+        Some(_) => writeln!(out, "{name}: a view, the {from}, which has {rows}")?,
+        None => writeln!(
+            out,
+            "{name}: {rows} in {files}, at Delta version {}; from {from}",
+            table.delta_version
+        )?,
+    }
+    if let Some(Key { columns, newest_by }) = &table.definition.key {
+        let newest_by = newest_by.as_deref().unwrap_or("arrival");
+        writeln!(out, "Key: {}; newest by {newest_by}", columns.join(", "))?;
+    }
+    let metadata = metadata(&at, &table.definition);
+    let note = |name: &str| metadata?.column(name).cloned();
+    let columns = table.definition.all_columns().filter(|own| history.is_none() || own.name != ROW);
+    let described = columns.clone().any(|own| note(&own.name).is_some());
+    let header = ["column", "type", "unit", "original name", "example", "description"];
+    let header = &header[..if described { 6 } else { 4 }];
+    let rows = columns.map(|own| {
         let Column { original, kind, unit, .. } = own.column.clone();
-        [own.name.clone(), kind.to_string(), unit.unwrap_or_default(), original]
+        let note = note(&own.name).unwrap_or_default();
+        let rest = [
+            unit.or(note.unit),
+            Some(original),
+            note.example.as_ref().map(plain),
+            note.description,
+        ];
+        let cells = [own.name.clone(), kind.to_string()]
+            .into_iter()
+            .chain(rest.map(Option::unwrap_or_default));
+        cells.take(header.len())
     });
-    Ok(writeln!(out, "{}", text::table(&["column", "type", "unit", "original name"], &[], rows))?)
+    writeln!(out, "\n{}", text::table(header, &[], rows))?;
+    for (group, facts) in
+        metadata.iter().flat_map(|own| own.groups()).filter(|(_, facts)| !facts.is_empty())
+    {
+        writeln!(out, "\n{group}")?;
+        for (fact, value) in facts {
+            writeln!(
+                out,
+                "  {}: {}",
+                text::safe(fact),
+                text::safe(&plain(value).replace('\n', " "))
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// By how many rows each table but those of provenance grew.

@@ -3,10 +3,12 @@
 
 mod args;
 mod audit;
+mod held;
 mod init;
 mod inspect;
 mod plugin;
 mod progress;
+mod report;
 mod run;
 mod sql;
 mod summary;
@@ -62,8 +64,10 @@ fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> 
         Command::Init { data: Some(data), .. } => init::run(&common, &data, out),
         Command::Init { data: None, .. } => init::schema(&common, out),
         Command::Sql(args) => sql::run(&common, &args, out),
+        Command::Report(command) => report::run(&common, command, out),
         Command::Tables { name: None, at } => inspect::tables(&common, &at, out),
         Command::Tables { name: Some(name), at } => inspect::table(&common, &name, &at, out),
+        Command::Held => held::run(&common, out),
         Command::Log { limit } => inspect::log(&common, limit, out),
         Command::Plugin(PluginCommand::List) => plugin::list(&common, out),
         Command::Plugin(PluginCommand::Info { plugin }) => plugin::info(&common, &plugin, out),

@@ -59,6 +59,8 @@ pub fn tell_problems(summary: &Summary, most: usize) {
         }
         details(problems);
     }
+    summary.silent.iter().for_each(|silent| tell(&format!("warning: {silent}")));
+    summary.unsent.iter().for_each(|why| tell(&format!("warning: {why}")));
     summary.notes.iter().take(most).for_each(|note| tell(&format!("note: {note}")));
     rest(summary.notes.len(), "notes");
     if summary.interrupted {

@@ -7,92 +7,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow::array::{Int64Array, StringArray};
+use arrow::array::Int64Array;
 
 use super::receipt::{Produced, Written};
 use super::recipe::Recipe;
 use super::routing::Shape;
+use super::shapes::{Shapes, add_captures, add_row_numbers};
 use super::spool::{Destination, Lane, Spool};
 use crate::lake::files::{Chunk, InputId};
 use crate::lake::provenance::Captures;
 use crate::problem::Problem;
 use crate::sandbox::{Sink, Stop};
-use crate::table::{Batch, BatchColumn, Column, Role, RowDigest, Scalar, names};
-
-/// The name of a kept table, where another has its own.
-pub fn before(table: &str, transform: &str) -> String {
-    format!("{table} before {transform}").trim_start().into()
-}
-
-/// Puts a column for each capture first.
-pub fn add_captures(batch: &mut Batch, captures: &Captures) {
-    let rows = batch.rows;
-    // The braces keep it apart from a column of the same name in the file.
-    let captured = captures.iter().map(|(name, text)| BatchColumn {
-        column: Column {
-            original: format!("{{{name}}}"),
-            kind: Scalar::Text.into(),
-            unit: None,
-            axis: false,
-        },
-        values: Some(Arc::new(StringArray::new_repeated(text, rows))),
-        properties: Vec::new(),
-    });
-    batch.columns.splice(..0, captured);
-}
-
-/// Tells one input's tables apart, and numbers them as they come.
-#[derive(Default)]
-pub struct Shapes {
-    source: Arc<str>,
-    named: bool,
-    /// Each table's name, and the transform that it was kept by.
-    numbers: HashMap<(String, Option<String>), usize>,
-}
-
-impl Shapes {
-    pub fn new(recipe: &Recipe) -> Self {
-        Self { source: recipe.name.clone(), named: recipe.source.named, numbers: HashMap::new() }
-    }
-
-    /// A table's number, and its shape if it is new.
-    pub fn index(
-        &mut self,
-        table: &str,
-        kept_by: Option<&str>,
-        role: Role,
-    ) -> (usize, Option<Shape>) {
-        let next = self.numbers.len();
-        let index = *self.numbers.entry((table.into(), kept_by.map(Into::into))).or_insert(next);
-        let new = || Shape {
-            source: self.source.clone(),
-            named: self.named,
-            original: table.into(),
-            has_namesake: false,
-            role,
-            columns: Vec::new(),
-        };
-        (index, (index == next).then(new))
-    }
-
-    /// Settles the names, once all the tables are known.
-    pub fn name<'a>(self, shapes: impl Iterator<Item = &'a mut Shape>) {
-        let mut shapes: Vec<&mut Shape> = shapes.collect();
-        for ((table, kept_by), &index) in &self.numbers {
-            let shared = || self.numbers.keys().filter(|(other, _)| other == table).count() > 1;
-            if let Some(transform) = kept_by.as_ref().filter(|_| shared()) {
-                shapes[index].original = before(table, transform).into();
-            }
-        }
-        let mut spellings = HashMap::<String, usize>::new();
-        shapes
-            .iter()
-            .for_each(|shape| *spellings.entry(names::loosely(&shape.original)).or_default() += 1);
-        shapes
-            .iter_mut()
-            .for_each(|shape| shape.has_namesake = spellings[&names::loosely(&shape.original)] > 1);
-    }
-}
+use crate::table::{Batch, Role, RowDigest};
 
 pub struct Delivery {
     input: InputId,
@@ -117,6 +43,10 @@ impl Sink for Delivery {
     fn warn(&mut self, problem: Problem) {
         self.warnings.push(problem);
     }
+
+    fn key(&mut self, table: &str, columns: &[String], newest_by: Option<&str>) {
+        self.shapes.declare(table, columns, newest_by);
+    }
 }
 
 impl Delivery {
@@ -127,7 +57,7 @@ impl Delivery {
         captures: Captures,
         destination: Destination,
     ) -> Self {
-        let (shapes, spool) = (Shapes::new(recipe), Spool::for_input(destination, size));
+        let (shapes, spool) = (Shapes::new(recipe, &captures), Spool::for_input(destination, size));
         Self { input, captures, shapes, spool, digests: Vec::new(), warnings: Vec::new() }
     }
 
@@ -145,11 +75,22 @@ impl Delivery {
         }
         let rows = batch.rows;
         add_captures(&mut batch, &self.captures);
+        if self.spool.lanes[lane].shape.key.is_some() {
+            add_row_numbers(&mut batch, self.digests[lane].rows());
+        }
         let columns = &mut Arc::make_mut(&mut self.spool.lanes[lane].shape).columns;
         let mut arrays = batch.align(table, columns).map_err(Stop::Failed)?;
         self.digests[lane].update(rows, &arrays);
         arrays.insert(0, Some(Arc::new(Int64Array::from_value(self.input, rows))));
         Ok(self.spool.hold(lane, self.input, Chunk { rows, arrays })?)
+    }
+
+    /// After the chain has ended well, and before anything is delivered.
+    pub fn check_keys(&self) -> Result<(), Stop> {
+        self.spool
+            .lanes
+            .iter()
+            .try_for_each(|lane| self.shapes.check_key(&lane.shape).map_err(Stop::Failed))
     }
 
     /// After the chain has succeeded.

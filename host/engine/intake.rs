@@ -89,7 +89,7 @@ impl<'a> Intake<'a> {
         self.again = false;
         let settled = self.tally.settled();
         let known = self.head.known.clone();
-        let reruns = plan::reruns(assignments, &known);
+        let reruns = plan::reruns(assignments, &self.head.snapshot, &known);
         let mut jobs = reruns.len();
         if !reruns.is_empty() {
             self.carry_out(assignments, reruns)?;
@@ -113,7 +113,7 @@ impl<'a> Intake<'a> {
                 .snapshot
                 .sources
                 .get(&*recipe.name)
-                .is_none_or(|source| *source == recipe.source)
+                .map_or(!recipe.is_awaited(), |source| *source == recipe.source)
         };
         if interrupted() || (jobs.is_empty() && recipes.iter().all(recorded)) {
             return Ok(());
@@ -170,7 +170,7 @@ impl<'a> Intake<'a> {
                 };
                 self.tried.retain(|(.., id)| !id.is_some_and(clashed));
             }
-            self.again |= committed.raced || committed.displaced;
+            self.again |= committed.raced || committed.displaced || committed.keyed;
             let raced = committed.raced;
             self.tally.add(std::mem::take(&mut receipt).outcomes, committed);
             // After a lost race, the plan and the recipes may be out of date.

@@ -118,13 +118,12 @@ fn recipe(
     let (steps, chain) = chain.into_iter().map(&mut step).collect::<Result<_>>()?;
     let source = Source {
         chain,
-        origin: None,
-        retired: false,
         on_change: request
             .on_change
             .or(recorded.map(|source| source.on_change))
             .unwrap_or_default(),
         named: recorded.map_or(request.source.is_some(), |source| source.named),
+        ..Source::default()
     };
     Ok(Recipe::new(&name, source, Chain::new(steps, true)?, Vec::new()))
 }

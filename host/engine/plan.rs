@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::known::Known;
 use super::recipe::Recipe;
 use crate::digest::Digest;
+use crate::lake::Snapshot;
 use crate::lake::files::InputId;
 use crate::lake::provenance::{Captures, Input, Status};
 use crate::problem::Problem;
@@ -65,6 +66,7 @@ impl Assignment<'_> {
 
     fn has_vanished(&self, input: &Input) -> bool {
         self.file(&input.path).is_none()
+            && !input.is_fetched()
             && self.recipe.locate(&input.path).try_exists().is_ok_and(|exists| !exists)
     }
 
@@ -91,7 +93,7 @@ fn in_path_order(mut jobs: Vec<Job>) -> Vec<Job> {
 
 /// The known inputs to run again: those whose source has another chain or pattern now, and failures that
 /// could pass this time.
-pub fn reruns<'a>(assignments: &[Assignment<'a>], known: &'a Known) -> Vec<Job<'a>> {
+pub fn reruns<'a>(assignments: &[Assignment<'a>], at: &Snapshot, known: &'a Known) -> Vec<Job<'a>> {
     let job = |input: &'a Input| {
         let assignment =
             assignments.iter().find(|assignment| assignment.recipe.name == input.source)?;
@@ -102,7 +104,16 @@ pub fn reruns<'a>(assignments: &[Assignment<'a>], known: &'a Known) -> Vec<Job<'
         let due = input.chain != assignment.recipe.digest
             || assignment.recipe.captures(&input.path).is_some_and(|now| now != input.captures)
             || (input.error().is_some_and(Problem::may_pass) && wanted());
-        let current = input.status.has_rows() || input.status == Status::Failed;
+        // The next night's file may have taken the place of one that was held, and need not have
+        // all of its rows. Under a key, they can be let in late with no row doubled.
+        let overtaken = || {
+            input.status == Status::Replaced
+                && input.error().is_some()
+                && !input.raw.is_nowhere()
+                && at.is_keyed(&input.source)
+        };
+        let current =
+            input.status.has_rows() || input.status == Status::Failed || (due && overtaken());
         (current && due).then_some(Job { recipe: assignment.recipe, origin: Origin::Raw(input) })
     };
     in_path_order(known.all().filter_map(job).collect())

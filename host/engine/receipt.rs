@@ -27,6 +27,14 @@ pub struct Outcome {
     pub result: Finding,
 }
 
+impl Outcome {
+    /// Whether it gave a table with a key.
+    pub fn has_key(&self) -> bool {
+        let Finding::Ran(_, run) = &self.result else { return false };
+        run.tables.iter().flatten().any(|table| table.shape.key.is_some())
+    }
+}
+
 pub enum Finding {
     /// The file changed while it was read.
     Unsteady,

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::digest::Digest;
 use crate::lake::ledger::{Pin, PinnedStep, Source};
-use crate::lake::provenance::Captures;
+use crate::lake::provenance::{Captures, FETCHED};
 use crate::lake::{Blob, Lake, Snapshot};
 use crate::registry::Reference;
 use crate::sandbox::{Chain, Plugin, Step};
@@ -30,13 +30,21 @@ impl Recipe {
         Self { name: name.into(), digest: source.chain_digest(), source, chain, patterns, folder }
     }
 
+    /// Whether the ledger should have it although it has had no input.
+    pub fn is_awaited(&self) -> bool {
+        self.source.expect_every.is_some()
+    }
+
     pub fn decoder(&self) -> &Plugin {
         &self.chain.steps()[0].plugin
     }
 
     /// `None` for a path that none of its patterns matches.
     pub fn captures(&self, path: &str) -> Option<Captures> {
-        let Some(origin) = &self.source.origin else { return Some(Captures::new()) };
+        let Some(origin) = self.source.origin.as_ref().filter(|_| !path.starts_with(FETCHED))
+        else {
+            return Some(Captures::new());
+        };
         let (whole, roots) = (
             self.locate(path),
             [&self.folder, &origin.root].into_iter().chain(&origin.other_roots),
@@ -49,7 +57,8 @@ impl Recipe {
 
     /// Where an input's file is, or was.
     pub fn locate(&self, path: &str) -> PathBuf {
-        Path::new(self.source.origin.as_ref().map_or("", |origin| &origin.root)).join(path)
+        let origin = self.source.origin.as_ref().filter(|_| !path.starts_with(FETCHED));
+        Path::new(origin.map_or("", |origin| &origin.root)).join(path)
     }
 }
 

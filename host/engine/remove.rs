@@ -85,6 +85,7 @@ fn changed(at: &Snapshot, inputs: &[Input], request: &Remove) -> Result<Vec<Inpu
     let known: Known = inputs.iter().chain(&rows).cloned().collect();
     let held_up = |input: &Input| {
         at.sources[&*input.source].on_change == OnChange::Replace
+            && !at.is_keyed(&input.source)
             && known.at(&input.source, &input.path).any(|other| other.status == Status::Failed)
     };
     let freed = known.all().filter(|input| {

@@ -2,17 +2,32 @@
 
 use std::sync::Arc;
 
-use super::delivery::Shapes;
+use arrow::array::{Array, AsArray};
+
 use super::recipe::Recipe;
 use super::routing::Shape;
+use super::shapes::Shapes;
+use crate::lake::provenance::Captures;
 use crate::problem::Problem;
 use crate::sandbox::{Sink, Stop};
 use crate::source::{File, Steady};
 use crate::table::{Batch, Role};
 
+/// The side table in which a decoder says what it worked out about a file.
+const LAYOUT: &str = "layout";
+
+/// A row of that table. `value` is JSON, and is given where it is safe to declare for other files.
+#[derive(Clone, PartialEq)]
+pub struct Layout {
+    pub setting: Option<String>,
+    pub value: Option<String>,
+    pub note: Option<String>,
+}
+
 #[derive(Default)]
-struct Sample {
-    tables: Vec<Shape>,
+pub struct Sample {
+    pub tables: Vec<Shape>,
+    pub layout: Vec<Layout>,
     shapes: Shapes,
 }
 
@@ -32,6 +47,17 @@ impl Sample {
 
 impl Sink for Sample {
     fn rows(&mut self, table: &str, role: Role, batch: Batch) -> Result<(), Stop> {
+        let cell = |name: &str, row: usize| {
+            let column = batch.columns.iter().find(|own| own.column.original == name)?;
+            let texts = column.values.as_ref()?.as_string_opt::<i32>()?;
+            texts.is_valid(row).then(|| texts.value(row).into())
+        };
+        let rows = (0..batch.rows).take_while(|_| (table, role) == (LAYOUT, Role::Side));
+        self.layout.extend(rows.map(|row| Layout {
+            setting: cell("setting", row),
+            value: cell("value", row),
+            note: cell("note", row),
+        }));
         self.add(table, None, role, batch)
     }
 
@@ -40,14 +66,17 @@ impl Sink for Sample {
     }
 
     fn warn(&mut self, _: Problem) {}
+
+    fn key(&mut self, table: &str, columns: &[String], newest_by: Option<&str>) {
+        self.shapes.declare(table, columns, newest_by);
+    }
 }
 
-pub fn sample(recipe: &Recipe, file: &File) -> Result<Vec<Shape>, Stop> {
+pub fn sample(recipe: &Recipe, file: &File) -> Result<Sample, Stop> {
     let bytes =
         file.open().and_then(|open| Steady::new(Arc::new(open))).map_err(Stop::Unreadable)?;
-    let sink = Sample { shapes: Shapes::new(recipe), ..Sample::default() };
-    let (Sample { mut tables, shapes }, result) =
-        recipe.chain.run(file.name(), bytes.content, sink);
-    shapes.name(tables.iter_mut());
-    result.map(|()| tables)
+    let sink = Sample { shapes: Shapes::new(recipe, &Captures::new()), ..Sample::default() };
+    let (mut sample, result) = recipe.chain.run(file.name(), bytes.content, sink);
+    std::mem::take(&mut sample.shapes).name(sample.tables.iter_mut());
+    result.map(|()| sample)
 }

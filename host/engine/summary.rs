@@ -8,6 +8,8 @@ use serde::Serialize;
 
 use crate::digest::Digest;
 use crate::lake::derivation::Kind;
+use crate::lake::files::InputId;
+use crate::lake::held::Silent;
 use crate::lake::ledger::Version;
 use crate::problem::Problem;
 use crate::source::Passed;
@@ -60,6 +62,9 @@ pub struct Summary {
     pub skipped: Vec<Passed>,
     /// A pipeline's SQL and model steps, in the order that they ran.
     pub steps: Vec<StepReport>,
+    pub silent: Vec<Silent>,
+    /// Why a recipient of `notify` could not be told.
+    pub unsent: Vec<String>,
     pub notes: Vec<String>,
     pub suggested_query: Option<String>,
 }
@@ -77,6 +82,8 @@ pub struct TableSummary {
 pub struct Report {
     pub source: Option<Arc<str>>,
     pub path: Arc<str>,
+    /// If the lake has it.
+    pub input: Option<InputId>,
     pub problems: Vec<Problem>,
     /// Whether earlier rows from its path remain, marked stale.
     pub stale: bool,

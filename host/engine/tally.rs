@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::commit::{Committed, Head};
 use super::plan::Assignment;
 use super::receipt::{Finding, Outcome};
+use super::recipe::Recipe;
 use super::{Fate, Report, Summary, TableSummary};
 use crate::lake::Snapshot;
 use crate::lake::provenance::{Input, Status};
@@ -44,6 +45,11 @@ impl Tally {
 
     pub fn unrecorded(&mut self, path: &Arc<str>, problem: Problem) {
         self.unrecorded.insert((None, path.clone()), problem);
+    }
+
+    pub fn unfetched(&mut self, recipe: &Recipe, address: &str, problem: Problem) {
+        self.unrecorded
+            .insert((None, format!("source {} from {address}", recipe.name).into()), problem);
     }
 
     /// How many paths have met a fate.
@@ -96,13 +102,13 @@ impl Tally {
                     });
             }
         }
-        let report = |(source, path): &Key, problems, stale| {
+        let report = |(source, path): &Key, input, problems, stale| {
             let recipe = assignments
                 .iter()
                 .map(|assignment| assignment.recipe)
                 .find(|recipe| Some(&recipe.name) == source.as_ref());
             let path = recipe.map_or(path.clone(), |recipe| path_text(&recipe.locate(path)));
-            Report { source: source.clone(), path, problems, stale }
+            Report { source: source.clone(), path, input, problems, stale }
         };
         let mut failed = Vec::new();
         for input in head.known.all().filter(|input| {
@@ -120,7 +126,7 @@ impl Tally {
                 .known
                 .at(&input.source, &input.path)
                 .any(|input| input.status == Status::Stale);
-            let report = report(&key, input.problems.clone(), stale);
+            let report = report(&key, Some(input.id), input.problems.clone(), stale);
             if input.error().is_none() {
                 let ran =
                     matches!(fate, Some(Fate::Delivered | Fate::Replaced | Fate::Reprocessed));
@@ -134,7 +140,7 @@ impl Tally {
             }
         }
         for (key, problem) in self.unrecorded {
-            summary.failed.push(report(&key, vec![problem], false));
+            summary.failed.push(report(&key, None, vec![problem], false));
             failed.push(key);
         }
         self.fates.extend(failed.into_iter().map(|key| (key, Fate::Failed)));
@@ -169,6 +175,7 @@ fn first_query(head: &Snapshot, tables: &[TableSummary]) -> Option<String> {
         !own.column.axis && own.column.kind.scalar.is_number() && own.column.kind.lists == 0
     });
     let peak = measured.map(|own| format!(", max(t.{})", own.name)).unwrap_or_default();
+    let name = head.newest_of(name).unwrap_or(name);
     Some(format!(
         "SELECT i.path, count(*){peak} FROM {name} t JOIN _inputs i USING (_input) GROUP BY 1 ORDER BY 1"
     ))

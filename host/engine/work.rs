@@ -242,7 +242,7 @@ impl Worker<'_> {
             Delivery::new(job.recipe, input, job.size(), job.captures(), self.destination.clone());
         let (mut delivery, result) = job.recipe.chain.run(file_name(job.path()), content, delivery);
         let mut problems = std::mem::take(&mut delivery.warnings);
-        let Err(stop) = result else {
+        let Err(stop) = result.and_then(|()| delivery.check_keys()) else {
             return Ok(Run { cause, problems, tables: Some(delivery.deliver(&mut self.shelf)?) });
         };
         delivery.discard(&mut self.shelf);

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
 
+use super::newest::{Key, ROW, ROW_ORIGINAL};
 use crate::table::{Column, Kind, Role, Scalar, names};
 
 /// The first column of every table of a source, which joins to `_inputs`.
@@ -31,6 +32,9 @@ pub struct Definition {
     /// Whether it ever had times without a zone, which need a later Delta protocol for good.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub local_times: bool,
+    /// If it has one, it keeps every delivery, and a view has the newest row for each key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<Key>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,7 +71,7 @@ impl Definition {
     }
 
     /// With `_input`, where it has that.
-    pub fn all_columns(&self) -> impl Iterator<Item = &TableColumn> {
+    pub fn all_columns(&self) -> impl Iterator<Item = &TableColumn> + Clone {
         static FIRST: LazyLock<TableColumn> = LazyLock::new(|| {
             let kind = Scalar::Int64.into();
             let column = Column { original: INPUT.into(), kind, unit: None, axis: false };
@@ -123,7 +127,11 @@ impl Definition {
     /// The definition once it holds an input with these columns, and where each of them went.
     pub fn admit(&self, columns: &[Column]) -> Result<(Self, Vec<usize>), Box<Clash>> {
         let counterparts = self.counterparts(columns);
-        let new = columns.iter().zip(&counterparts).filter(|(_, found)| found.is_none());
+        let is_row = |column: &Column| self.key.is_some() && column.original == ROW_ORIGINAL;
+        let new = columns
+            .iter()
+            .zip(&counterparts)
+            .filter(|(column, found)| found.is_none() && !is_row(column));
         let mut taken: HashSet<String> = self.columns.iter().map(|own| own.name.clone()).collect();
         let mut new_names =
             names::assign(new.map(|(column, _)| &*column.original), &mut taken).into_iter();
@@ -140,7 +148,8 @@ impl Definition {
                     .ok_or_else(|| Clash { table: own.clone(), input: column.clone() })?;
                 present[index] = true;
             } else {
-                let name = new_names.next().expect("each new column has a name");
+                let name = is_row(column).then(|| ROW.into()).or_else(|| new_names.next());
+                let name = name.expect("each new column has a name");
                 next.columns.push(TableColumn {
                     name,
                     column: column.clone(),

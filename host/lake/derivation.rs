@@ -14,6 +14,9 @@ pub struct Derivation {
     #[serde(flatten)]
     pub formula: Formula,
     pub state: State,
+    /// For the view of a key, the source whose table it reads. No pipeline declares such a step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// The version that made its tables. What it read is as it stands in that version.
     pub version: Version,
     /// What ran its SQL, such as `DataFusion 56.1.0`.
@@ -83,7 +86,8 @@ impl Snapshot {
     /// A view's SQL.
     pub fn view(&self, name: &str) -> Option<&str> {
         let view = self.steps.get(name).filter(|step| step.formula.kind == Kind::View)?;
-        Some(&view.formula.sql)
+        // The view of a key gives its name up to the table that has none.
+        (view.source.is_none() || view.state != State::Retired).then_some(&*view.formula.sql)
     }
 
     /// Of every table and view, sorted.
@@ -94,6 +98,9 @@ impl Snapshot {
 
     /// Of a table or a view.
     pub fn state(&self, name: &str) -> State {
+        if let Some(history) = self.history_of(name) {
+            return self.state(&history);
+        }
         match self
             .tables
             .get(name)

@@ -14,10 +14,12 @@ use serde_json::Value;
 use super::definition::Definition;
 use super::derivation::Derivation;
 use super::files::DataFile;
+use super::metadata::Metadata;
 use super::store::Store;
 use super::{Blob, DAMAGE_HINT};
 use crate::digest::Digest;
 use crate::problem::refusal;
+use crate::span::Span;
 
 /// The newest lake format that this build reads, and the one that it writes.
 pub const FORMAT: u32 = 1;
@@ -152,7 +154,7 @@ impl Change {
 }
 
 /// A named origin of inputs, and what is done with them until the user says otherwise.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     pub chain: Vec<PinnedStep>,
     pub on_change: OnChange,
@@ -164,6 +166,15 @@ pub struct Source {
     /// Whether it was taken out of its pipeline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retired: bool,
+    /// In place of the key that its decoder declares. If empty, its tables have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub newest_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expect_every: Option<Span>,
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
 }
 
 /// Where a pipeline's source finds its files.
@@ -175,6 +186,9 @@ pub struct Origin {
     /// Folders of other data that it has accepted. Their inputs have absolute paths.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_roots: Vec<String>,
+    /// The address that it fetches from, as a template and without its query.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http: Option<String>,
 }
 
 /// What new bytes at a known path do to the rows of the old ones.
@@ -221,14 +235,18 @@ pub struct Pin {
 }
 
 impl Source {
-    /// Stands for the plugins and their settings: equal digests give equal rows.
+    /// Stands for the plugins, their settings and the key: equal digests give equal rows.
     pub fn chain_digest(&self) -> Digest {
         let steps: Vec<_> = self
             .chain
             .iter()
             .map(|step| (step.plugin.sha256, &step.settings, &step.on, step.keep))
             .collect();
-        Digest::sha256(serde_json::to_vec(&steps).expect("settings are JSON"))
+        let json = match (&self.key, &self.newest_by) {
+            (None, None) => serde_json::to_vec(&steps),
+            key => serde_json::to_vec(&(steps, key)),
+        };
+        Digest::sha256(json.expect("settings are JSON"))
     }
 }
 

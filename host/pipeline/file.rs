@@ -6,7 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::lake::ledger::OnChange;
+use crate::lake::metadata::Metadata;
+use crate::notify::Recipient;
 use crate::sandbox::Settings;
+use crate::schema::Texts;
+use crate::source::http::Http;
+use crate::span::Span;
 
 /// A fieldlake pipeline: where files come from, and what is made of them.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -27,13 +32,18 @@ pub struct Declared {
     /// Models, trained on a table or a view. Their tables are named MODEL_TABLE.
     #[serde(default)]
     pub models: BTreeMap<String, Model>,
+    /// Who is told of stopped inputs, failed steps and silent sources.
+    #[serde(default)]
+    pub notify: Vec<Recipient>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
     /// A pattern such as plate/{bird}/*.tdms, or a list of them. {bird} becomes a text column.
-    pub files: Texts,
+    pub files: Option<Texts>,
+    /// A web server to fetch from on each run, beside or in place of `files`.
+    pub http: Option<Http>,
     /// A decoder, then any transforms, such as [{use: tdms}].
     #[schemars(length(min = 1))]
     pub chain: Vec<Step>,
@@ -43,6 +53,16 @@ pub struct Source {
     /// What new bytes at a known path do to the old rows.
     #[serde(default)]
     pub on_change: OnChange,
+    /// Where files overlap, the columns by which two rows are the same. NAME_history then keeps
+    /// every delivery, and NAME has the newest rows. By default, the decoder's key; [] for none.
+    pub key: Option<Vec<String>>,
+    /// The column that says which of two rows with one key is newer. By default, the later input's.
+    pub newest_by: Option<String>,
+    /// How long it may go with no new input before that is reported, such as 1d or 36h.
+    pub expect_every: Option<Span>,
+    /// What it is, for `fieldlake tables NAME`, the report and an export.
+    #[serde(default)]
+    pub metadata: Metadata,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -84,20 +104,4 @@ pub struct Model {
     pub with: Option<Settings>,
     /// A table or view to predict on, into MODEL_predictions.
     pub predict: Option<String>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Texts {
-    One(String),
-    Many(#[schemars(length(min = 1))] Vec<String>),
-}
-
-impl Texts {
-    pub fn all(&self) -> &[String] {
-        match self {
-            Self::One(one) => std::slice::from_ref(one),
-            Self::Many(many) => many,
-        }
-    }
 }

@@ -41,6 +41,9 @@ pub trait Sink: Any + Send {
     fn kept(&mut self, table: &str, transform: &str, batch: Batch) -> Result<(), Stop>;
 
     fn warn(&mut self, problem: Problem);
+
+    /// Before rows of a table whose plugin gave it a key.
+    fn key(&mut self, _table: &str, _columns: &[String], _newest_by: Option<&str>) {}
 }
 
 /// Why a chain did not finish.
@@ -290,9 +293,7 @@ impl Next {
         };
         let (Self::Stage(stage), Role::Data) = (&mut *self, role) else {
             if !heading.key.is_empty() {
-                let message =
-                    format!("table {:?} has a key, and rows are not merged by key", heading.name);
-                return Err(Problem::error("keyed-table", message).into());
+                self.sink().key(&heading.name, &heading.key, heading.newest_by.as_deref());
             }
             return self.sink().rows(&heading.name, role, batch);
         };

@@ -1,7 +1,8 @@
-//! Where inputs come from: files and folders, and reading them so that the bytes decoded are the
+//! Where inputs come from: files, folders and web servers, and reading them so that the bytes decoded are the
 //! bytes hashed and stored.
 
 mod files;
+pub mod http;
 pub mod pattern;
 mod steady;
 mod stored;

@@ -5,12 +5,23 @@ use serde_json::{Value, json};
 use super::readme::markdown;
 use super::{Deposit, PARQUET, pruned, time};
 use crate::lake::definition::TableColumn;
+use crate::lake::metadata::{ColumnNote, plain};
 use crate::table::Scalar;
 
 pub fn describe(deposit: &Deposit) -> Value {
     let mut resources = Vec::new();
     for (name, table) in &deposit.lake.tables {
+        let source = deposit
+            .lake
+            .sources
+            .get(&table.definition.source)
+            .filter(|_| !table.definition.derived);
+        let metadata = source.map(|source| &source.metadata).filter(|own| !own.is_empty());
+        let field = |own: &TableColumn| field(own, metadata.and_then(|all| all.column(&own.name)));
         let fields: Vec<Value> = table.definition.all_columns().map(field).collect();
+        let overlap = deposit.lake.newest_of(name).map(|view| {
+            format!(" It has every delivery, so a key may come more than once; the lake's view {view} has the newest rows.")
+        });
         // A file has only the columns that its own inputs had, in their order. Empty text is a value.
         let schema = json!({"fields": fields, "fieldsMatch": "superset", "missingValues": []});
         // Several paths in one resource would mean one file cut in pieces.
@@ -20,10 +31,10 @@ pub fn describe(deposit: &Deposit) -> Value {
                 parts => (format!("{name}-{part}"), format!("Part {part} of {parts}")),
             };
             let origin = deposit.origin(name, table);
-            resources.push(json!({
+            resources.push(pruned(json!({
                 "name": own_name,
                 "type": "table",
-                "description": markdown(&format!("{share} of table {name}, from {origin}.")),
+                "description": markdown(&format!("{share} of table {name}, from {origin}.{}", overlap.as_deref().unwrap_or_default())),
                 "path": file.path(name),
                 "format": "parquet",
                 "mediatype": PARQUET,
@@ -32,8 +43,11 @@ pub fn describe(deposit: &Deposit) -> Value {
                 // The `frictionless` program does not measure a Parquet file, and so fails any `bytes`.
                 "fieldlake:bytes": file.size,
                 "fieldlake:table": name,
+                "fieldlake:key": table.definition.key,
+                "fieldlake:metadata": metadata,
+                "title": metadata.and_then(|own| own.identification.get("title")).map(plain),
                 "schema": schema,
-            }));
+            })));
         }
     }
     // A licence needs an identifier or an address, so one in free text goes in the description.
@@ -61,7 +75,7 @@ pub fn describe(deposit: &Deposit) -> Value {
     }))
 }
 
-fn field(TableColumn { name, column, .. }: &TableColumn) -> Value {
+fn field(TableColumn { name, column, .. }: &TableColumn, note: Option<&ColumnNote>) -> Value {
     use Scalar::*;
     let kind = match column.kind.scalar {
         // Table Schema's own array is JSON, and its binary is base64 text.
@@ -84,7 +98,10 @@ fn field(TableColumn { name, column, .. }: &TableColumn) -> Value {
         "name": name,
         "title": column.original,
         "type": kind,
-        "unit": column.unit,
+        "description": note.and_then(|note| note.description.as_deref()).map(markdown),
+        "unit": column.unit.as_ref().or(note.and_then(|note| note.unit.as_ref())),
+        // `frictionless` refuses a package whose `example` it cannot read as the field's type.
+        "fieldlake:example": note.and_then(|note| note.example.as_ref()),
         "missingValues": missing,
         "fieldlake:type": column.kind,
     }))

@@ -8,8 +8,9 @@ use arrow::array::ArrayRef;
 
 use super::jobs::{Holding, Job, Subject};
 use crate::digest::Digest;
-use crate::engine::{add_captures, before};
+use crate::engine::{add_captures, add_row_numbers, before};
 use crate::lake::derivation::Made;
+use crate::lake::newest::ROW;
 use crate::lake::provenance::Captures;
 use crate::problem::Problem;
 use crate::sandbox::{Sink, Stop};
@@ -111,6 +112,11 @@ impl<R: Rows> Sink for Gather<R> {
         }
         let (holding, columns, digest) = self.tables.get_mut(table).expect("it was just added");
         add_captures(&mut batch, &self.captures);
+        if holding
+            .is_some_and(|index| self.holdings[index].columns.iter().any(|own| own.name == ROW))
+        {
+            add_row_numbers(&mut batch, digest.rows());
+        }
         let rows = batch.rows;
         let arrays = &batch.align(table, columns).map_err(Stop::Failed)?;
         digest.update(rows, arrays);

@@ -149,19 +149,30 @@ impl Admission {
                 continue;
             }
             let Route { table, fit, unlike } = self.router.route(shape);
+            let fit =
+                fit.map_err(|clash| explain(&table, &clash)).and_then(|(definition, positions)| {
+                    match self
+                        .router
+                        .get(&table)
+                        .and_then(|before| lacking(&table, before, &definition))
+                    {
+                        Some(warning) if shape.key.is_some() => {
+                            return Err(would_override(warning));
+                        }
+                        warning => warnings.extend(warning),
+                    }
+                    Ok((definition, positions))
+                });
             let (definition, positions) = match fit {
                 Ok(fit) => fit,
-                Err(clash) => {
+                Err(problem) => {
                     for (shape, table, before) in undo.into_iter().rev() {
                         self.placements.remove::<Arc<Shape>>(shape);
                         self.router.set(String::as_str(&table), before);
                     }
-                    return Err(explain(&table, &clash).into());
+                    return Err(problem.into());
                 }
             };
-            warnings.extend(
-                self.router.get(&table).and_then(|before| lacking(&table, before, &definition)),
-            );
             notes.extend(unlike.map(|unlike| {
                 format!("some files' columns are unlike those of {unlike}, so they are in {table}; --as puts files in one table")
             }));
@@ -204,6 +215,12 @@ fn explain(table: &str, clash: &Clash) -> Problem {
         Problem::error(Problem::CLASH, format!("it is {here} here, and {there} in table {table}"));
     Problem { place: Some(format!("column {name:?}")), ..problem }
         .hint("declare the column's type if the decoder has such a setting, or give such files a source of their own")
+}
+
+/// In a table with a key, the values that an input lacks would take the place of real ones.
+fn would_override(lacking: Problem) -> Problem {
+    Problem::error(Problem::CLASH, format!("{}; its rows would hide theirs", lacking.message))
+        .hint("export the file again with that column; or have `tidy` rename it, add it empty, or drop it from all")
 }
 
 /// A warning about the columns that every input before this one had.

@@ -4,6 +4,7 @@
 mod admit;
 mod edits;
 mod settle;
+mod views;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -58,6 +59,8 @@ pub struct Committed {
     pub made_version: bool,
     /// Whether any input lost its rows to newer bytes.
     pub displaced: bool,
+    /// Whether any table gained or lost a key.
+    pub keyed: bool,
     /// Whether another writer got in first.
     pub raced: bool,
 }
@@ -93,6 +96,7 @@ pub fn commit(
         let mut committed = Committed { raced: basis.is_some(), ..draft.report(receipt) };
         let mut kept = HashSet::new();
         if let Some(record) = record {
+            committed.keyed = !record.steps.is_empty();
             kept.extend(record.new_files().map(|(table, file)| file.path(table)));
             if !lake.commit_inputs(&mut head.snapshot, record, draft.raw)? {
                 new_files.iter().for_each(|path| lake.store.discard(path));
@@ -164,7 +168,7 @@ impl Draft {
         let restamped_bytes: u64 = rows.iter().filter(restamped).map(|row| row.stamp.size).sum();
         let in_use = |recipe: &&&Recipe| match head.snapshot.sources.get(&*recipe.name) {
             Some(recorded) => *recorded != recipe.source,
-            None => rows.iter().any(|row| row.source == recipe.name),
+            None => recipe.is_awaited() || rows.iter().any(|row| row.source == recipe.name),
         };
         let changed_recipes: Vec<&Recipe> = recipes.iter().filter(in_use).copied().collect();
         if changed_recipes.is_empty()
@@ -201,6 +205,7 @@ impl Draft {
             rows.iter().filter(|row| !row.raw.is_nowhere()).map(|row| &*row.raw.file).collect();
         self.raw = raw.into_iter().map(Into::into).collect();
         let mut record = head.snapshot.next_record("", edits.changes()?);
+        views::follow(&head.snapshot, &mut record);
         for recipe in changed_recipes {
             keep_plugins(lake, &head.snapshot, recipe.chain.steps())?;
             record.sources.insert(recipe.name.to_string(), recipe.source.clone());

@@ -9,7 +9,7 @@ use crate::engine::recipe::Recipe;
 use crate::engine::summary::Fate;
 use crate::lake::files::InputId;
 use crate::lake::ledger::{OnChange, Version};
-use crate::lake::provenance::{Input, Stamp, Status};
+use crate::lake::provenance::{FETCHED, Input, Stamp, Status};
 use crate::problem::Problem;
 
 pub struct Settlement {
@@ -33,6 +33,8 @@ pub struct Settlement {
 struct Case<'a> {
     outcome: &'a Outcome,
     recipe: &'a Recipe,
+    /// Whether new bytes at a known path take the place of the old rows.
+    replaces: bool,
 }
 
 impl Settlement {
@@ -55,6 +57,12 @@ impl Settlement {
             touched: BTreeSet::new(),
             version: head.snapshot.version + 1,
         };
+        let keyed = |source: &str| {
+            let mut own = outcomes.iter().filter(|outcome| *outcome.source == *source);
+            head.snapshot.is_keyed(source) || own.any(Outcome::has_key)
+        };
+        let keyed: HashSet<&str> =
+            recipes.iter().map(|recipe| &*recipe.name).filter(|name| keyed(name)).collect();
         for (index, outcome) in outcomes.iter().enumerate() {
             let Outcome { source, path, .. } = outcome;
             let as_before = |basis: &Known| {
@@ -68,7 +76,9 @@ impl Settlement {
                 .find(|recipe| recipe.name == *source)
                 .filter(|_| basis.is_none_or(as_before));
             let fate = recipe.and_then(|recipe| {
-                settlement.apply(&Case { outcome, recipe }, refused.get(&index))
+                let replaces =
+                    recipe.source.on_change == OnChange::Replace && !keyed.contains(&**source);
+                settlement.apply(&Case { outcome, recipe, replaces }, refused.get(&index))
             });
             settlement.fates.push(fate);
         }
@@ -151,10 +161,15 @@ impl Settlement {
         let problems: Vec<Problem> = run.problems.iter().chain(refusal).cloned().collect();
         let succeeded = run.tables.is_some() && refusal.is_none();
         if run.cause == Cause::Rerun {
-            let row = self
-                .known
-                .get(arrival.id)
-                .filter(|row| row.path == *path && row.status != Status::Replaced)?;
+            let row = self.known.get(arrival.id).filter(|row| row.path == *path)?;
+            if row.status == Status::Replaced {
+                row.error().filter(|_| !case.replaces)?;
+                let (captures, chain) = (case.outcome.captures.clone(), case.recipe.digest);
+                let status = if succeeded { Status::Delivered } else { Status::Replaced };
+                self.put(Input { status, problems, captures, chain, ..row.clone() });
+                self.ran.insert(arrival.id);
+                return Some(if succeeded { Fate::Delivered } else { Fate::Unchanged });
+            }
             if row.status.has_rows() {
                 let captures = case.outcome.captures.clone();
                 let row = Input { problems, captures, chain: case.recipe.digest, ..row.clone() };
@@ -230,9 +245,19 @@ impl Settlement {
 
     /// Makes `id` the input at its path. Only one that `succeeded` replaces rows; tells whether it did.
     fn take_over(&mut self, case: &Case, id: InputId, succeeded: bool) -> bool {
-        let replaces = succeeded && case.recipe.source.on_change == OnChange::Replace;
+        let replaces = succeeded && case.replaces;
         let mut replaced = false;
-        for other in self.here(case) {
+        // A reply that failed has been asked for again, up to a later time and so at another path.
+        let asked_again =
+            self.known.all().take_while(|_| case.outcome.path.starts_with(FETCHED)).filter(
+                |other| {
+                    other.source == case.outcome.source
+                        && other.is_fetched()
+                        && other.status == Status::Failed
+                        && other.first_version < self.version
+                },
+            );
+        for other in [self.here(case), asked_again.cloned().collect()].concat() {
             if other.id == id
                 || other.status == Status::Removed
                 || (other.status.has_rows() && !replaces)
@@ -252,8 +277,7 @@ impl Settlement {
     /// Rows are stale if their own chain failed since, or the bytes that should replace them did.
     fn mark_stale(&mut self, case: &Case) {
         let here = self.here(case);
-        let held_up = case.recipe.source.on_change == OnChange::Replace
-            && here.iter().any(|row| row.status == Status::Failed);
+        let held_up = case.replaces && here.iter().any(|row| row.status == Status::Failed);
         for row in here.into_iter().filter(|row| row.status.has_rows()) {
             let status =
                 if held_up || row.error().is_some() { Status::Stale } else { Status::Delivered };

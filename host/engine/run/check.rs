@@ -15,7 +15,8 @@ use crate::lake::ledger::{Origin, PinnedStep, Source};
 use crate::pipeline::{Mistake, Pipeline, file};
 use crate::problem::choices;
 use crate::sandbox::{Chain, Settings, Step, World, misplaced};
-use crate::schema::Fault;
+use crate::schema::{Fault, Texts};
+use crate::source::http::Http;
 use crate::source::pattern::Pattern;
 use crate::source::{self, Found, path_text};
 use crate::table::names;
@@ -47,6 +48,10 @@ pub fn check(
     let root = checker.root(request)?;
     for (name, source) in &pipeline.declared.sources {
         sources.extend(checker.source(name, source, root.as_deref(), lake)?);
+    }
+    for (index, recipient) in pipeline.declared.notify.iter().enumerate() {
+        let within = |fault: Fault| fault.within(&["notify", &index.to_string()]);
+        recipient.faults().into_iter().map(within).for_each(|fault| checker.fault(fault));
     }
     let tasks = checker.tasks()?;
     let tasks = order::sort(tasks, pipeline, &head.snapshot, &mut checker.mistakes);
@@ -86,7 +91,9 @@ impl Checker<'_> {
         }
         let mut seen = BTreeMap::new();
         for (section, key, name) in all {
-            let owner = self.head.snapshot.tables.get(&name).map(|table| &table.definition);
+            let at = &self.head.snapshot;
+            let owner = at.tables.get(&at.history_of(&name).unwrap_or(name.clone()));
+            let owner = owner.map(|table| &table.definition);
             let own = |derived| derived == (section != "sources");
             let (message, hint) = if names::identifier(key) != *key {
                 (
@@ -139,7 +146,15 @@ impl Checker<'_> {
         lake: &Path,
     ) -> Result<Option<(Recipe, Found)>> {
         let chain = self.chain(&["sources", name, "chain"], &declared.chain, true)?;
-        let (texts, mut patterns) = (declared.files.all(), Vec::new());
+        let (texts, mut patterns) =
+            (declared.files.as_ref().map_or(&[][..], Texts::all), Vec::new());
+        if texts.is_empty() && declared.http.is_none() {
+            let hint = "give it a pattern such as plate/*.tdms, or `http`".to_owned();
+            self.fault(Fault::new(&["sources", name], "`files` is missing", hint).in_key());
+        }
+        for fault in declared.http.iter().flat_map(Http::faults) {
+            self.fault(fault.within(&["sources", name, "http"]));
+        }
         let fault = |index: usize, message, hint: Option<String>| {
             let index = index.to_string();
             let path = ["sources", name, "files", &index];
@@ -161,7 +176,12 @@ impl Checker<'_> {
         }
         let Some(root) = root.filter(|_| patterns.len() == texts.len()) else { return Ok(None) };
         let found = source::find_matching(root, &patterns, lake)?;
-        for (index, pattern) in patterns.iter().enumerate().filter(|_| !declared.optional) {
+        // A source that is expected to go on is silent then, and its recipients must hear of that.
+        let may_be_empty = declared.optional
+            || declared.http.is_some()
+            || (declared.expect_every.is_some()
+                && self.head.known.all().any(|input| *input.source == *name));
+        for (index, pattern) in patterns.iter().enumerate().filter(|_| !may_be_empty) {
             if !found.files.iter().any(|file| pattern.captures(&file.path).is_some()) {
                 let message = format!("`{}` matches no file in {}", texts[index], root.display());
                 let hint = format!(
@@ -176,6 +196,7 @@ impl Checker<'_> {
             files: texts.to_vec(),
             root: path_text(root).to_string(),
             other_roots: Vec::new(),
+            http: declared.http.as_ref().map(Http::address),
         };
         let source = Source {
             chain,
@@ -183,6 +204,10 @@ impl Checker<'_> {
             named: true,
             origin: Some(origin),
             retired: false,
+            key: declared.key.clone(),
+            newest_by: declared.newest_by.clone(),
+            expect_every: declared.expect_every,
+            metadata: declared.metadata.clone(),
         };
         Ok(Some((Recipe::new(name, source, Chain::new(steps, true)?, patterns), found)))
     }
@@ -212,7 +237,7 @@ impl Checker<'_> {
                     self.fault(fault.in_key().within(&path));
                 }
             }
-            let on = on.iter().flat_map(file::Texts::all).cloned().collect();
+            let on = on.iter().flat_map(Texts::all).cloned().collect();
             steps.extend(self.step(&path, plugin, with, on, *keep)?);
         }
         Ok((self.mistakes.len() == before).then(|| steps.into_iter().unzip()))

@@ -253,6 +253,7 @@ impl Deriver<'_> {
         let step = Derivation {
             formula: formula.clone(),
             state: State::Current,
+            source: None,
             version: head.version + 1,
             engine: query::engine(),
             model: model.or(fitted.map(|(digest, _)| digest)),
@@ -271,7 +272,8 @@ impl Deriver<'_> {
 
     /// A step writes no table that is, or is about to be, another's.
     fn claim(&self, step: &str, table: &str, at: &Snapshot) -> Result<(), Stop> {
-        let stored = at.tables.get(table).map(|stored| &stored.definition);
+        let stored = at.tables.get(&at.history_of(table).unwrap_or(table.into()));
+        let stored = stored.map(|stored| &stored.definition);
         let stored =
             stored.filter(|own| own.source != step || !own.derived).map(|own| &*own.source);
         let mut declared = self

@@ -41,7 +41,8 @@ fn source(assignment: &Assignment, head: &Head) -> Part {
     let recorded = head.snapshot.sources.get(&*recipe.name);
     let change =
         recorded.and_then(|before| reasons::for_chain(&before.chain, &recipe.source.chain));
-    let (reruns, arrivals) = (plan::reruns(alone, &head.known), plan::arrivals(alone, &head.known));
+    let (reruns, arrivals) =
+        (plan::reruns(alone, &head.snapshot, &head.known), plan::arrivals(alone, &head.known));
     let mut counts = BTreeMap::<String, usize>::new();
     for job in reruns.iter().chain(&arrivals) {
         let why = match job.origin {
@@ -62,6 +63,8 @@ fn source(assignment: &Assignment, head: &Head) -> Part {
     let inputs = |count: usize| format!("{count} input{}", if count == 1 { "" } else { "s" });
     let mut why: Vec<String> =
         counts.iter().map(|(why, &count)| format!("{} {why}", inputs(count))).collect();
+    let http = recipe.source.origin.iter().flat_map(|origin| &origin.http);
+    why.extend(http.map(|address| format!("whatever is new at {address}")));
     let runs = !why.is_empty();
     why.extend((!runs).then(|| format!("{} unchanged", inputs(assignment.files.len()))));
 
@@ -74,7 +77,7 @@ fn source(assignment: &Assignment, head: &Head) -> Part {
         files.sort_by_key(|file| file.stamp.size);
         let router = Router::new(&head.snapshot);
         tables = match files.iter().take(3).find_map(|file| sample(recipe, file).ok()) {
-            Some(shapes) => shapes.iter().map(|shape| router.route(shape).table).collect(),
+            Some(tried) => tried.tables.iter().map(|shape| router.route(shape).table).collect(),
             None => [format!("{}*", recipe.name)].into(),
         };
     }

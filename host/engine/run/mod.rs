@@ -3,17 +3,19 @@
 mod check;
 pub(super) mod compute;
 mod derive;
+mod fetch;
 mod forecast;
 mod order;
 mod pins;
 mod reasons;
 mod roots;
 mod tables;
+mod tell;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 pub use forecast::{Forecast, Part};
 
@@ -27,6 +29,7 @@ use crate::lake::derivation::Kind;
 use crate::pipeline::Pipeline;
 use crate::sandbox::Sandbox;
 use check::Ready;
+use fetch::Fetcher;
 use pins::Pins;
 
 #[derive(Default)]
@@ -119,46 +122,72 @@ pub fn run(folder: &Path, request: &Run) -> Result<Summary> {
             prepare(&pipeline, request, folder, sandbox, (lake.as_ref(), &head))?;
         pins.lock.iter().try_for_each(|lock| lock.write(&pipeline.lock_path()))?;
 
-        let mut tally = Tally::default();
+        let (mut tally, mut notes, replies) =
+            (Tally::default(), pins.notes, std::cell::OnceCell::new());
+        for (recipe, found) in &mut ready.sources {
+            let Some(http) = &pipeline.declared.sources[&*recipe.name].http else { continue };
+            let folder = replies
+                .get_or_init(tempfile::tempdir)
+                .as_ref()
+                .map_err(|error| anyhow!("cannot make a temporary folder: {error}"))?;
+            let fetcher =
+                Fetcher { lake: lake.as_ref(), head: &head, options, folder: folder.path() };
+            let fetched = fetcher.fetch(recipe, http)?;
+            fetched
+                .problem
+                .into_iter()
+                .for_each(|problem| tally.unfetched(recipe, &http.address(), problem));
+            notes.extend(fetched.note);
+            found.files.extend(fetched.files);
+            found.files.sort_by(|a, b| a.path.cmp(&b.path));
+        }
         ready.sources.iter_mut().for_each(|(_, found)| tally.found(found));
         let (assignments, mut intake) =
             (assignments(&ready), Intake::new("run", options, folder, lake, head, tally));
         while intake.round(&assignments)? {}
         let mut summary = intake.summary(&assignments);
-        summary.notes.extend(pins.notes.into_iter().chain(left_out(&ready, &intake.head)));
-        let retired = reasons::retiring(&intake.head.snapshot, &pipeline, &ready.tasks);
-        if options.interrupted() || (ready.tasks.is_empty() && retired.is_empty()) {
-            return Ok(summary);
-        }
-
-        let deriver =
-            derive::Deriver { lake: &intake.lake()?, pipeline: &pipeline, ready: &ready, options };
-        summary.steps = deriver.catch_up(&mut intake.head)?;
-        summary.notes.extend(retired.iter().map(|name| {
-            format!("`{name}` is no longer in the pipeline; its tables remain, marked retired")
-        }));
-        let head = &intake.head.snapshot;
-        summary.committed |= head.version != summary.version;
-        (summary.version, summary.digest, summary.interrupted) =
-            (head.version, head.digest, options.interrupted());
-        for name in summary.steps.iter().flat_map(|step| &step.tables) {
-            let (role, rows) = (head.tables[name].definition.role, head.tables[name].rows());
-            summary.tables.push(TableSummary {
-                name: name.clone(),
-                role,
-                rows_delivered: rows,
-                rows,
-            });
-        }
-        let ran = summary
-            .steps
-            .iter()
-            .filter(|step| step.fate == StepFate::Ran && !step.tables.is_empty());
-        if let Some(last) = ran.max_by_key(|step| step.kind == Kind::Model) {
-            let overview = last.tables.iter().find(|table| table.ends_with("_summary"));
-            summary.suggested_query =
-                Some(format!("SELECT * FROM {}", overview.unwrap_or(&last.tables[0])));
+        summary.notes.extend(notes.into_iter().chain(left_out(&ready, &intake.head)));
+        derive_steps(&mut summary, &mut intake, &pipeline, &ready, options)?;
+        let has_news = intake.lake.is_some() || !pipeline.declared.notify.is_empty();
+        if has_news && !options.interrupted() {
+            tell::tell(&mut summary, &pipeline, &intake.lake()?, &intake.head.snapshot, options)?;
         }
         Ok(summary)
     })
+}
+
+/// Brings the SQL and model steps up to date, and adds them to the summary.
+fn derive_steps(
+    summary: &mut Summary,
+    intake: &mut Intake,
+    pipeline: &Pipeline,
+    ready: &Ready,
+    options: &Options,
+) -> Result<()> {
+    let retired = reasons::retiring(&intake.head.snapshot, pipeline, &ready.tasks);
+    if options.interrupted() || (ready.tasks.is_empty() && retired.is_empty()) {
+        return Ok(());
+    }
+
+    let deriver = derive::Deriver { lake: &intake.lake()?, pipeline, ready, options };
+    summary.steps = deriver.catch_up(&mut intake.head)?;
+    summary.notes.extend(retired.iter().map(|name| {
+        format!("`{name}` is no longer in the pipeline; its tables remain, marked retired")
+    }));
+    let head = &intake.head.snapshot;
+    summary.committed |= head.version != summary.version;
+    (summary.version, summary.digest, summary.interrupted) =
+        (head.version, head.digest, options.interrupted());
+    for name in summary.steps.iter().flat_map(|step| &step.tables) {
+        let (role, rows) = (head.tables[name].definition.role, head.tables[name].rows());
+        summary.tables.push(TableSummary { name: name.clone(), role, rows_delivered: rows, rows });
+    }
+    let ran =
+        summary.steps.iter().filter(|step| step.fate == StepFate::Ran && !step.tables.is_empty());
+    if let Some(last) = ran.max_by_key(|step| step.kind == Kind::Model) {
+        let overview = last.tables.iter().find(|table| table.ends_with("_summary"));
+        summary.suggested_query =
+            Some(format!("SELECT * FROM {}", overview.unwrap_or(&last.tables[0])));
+    }
+    Ok(())
 }

@@ -69,7 +69,8 @@ impl Makers<'_> {
         if provenance::is_table(table) {
             return Ok(None);
         }
-        let stored = self.at.tables.get(table).map(|stored| &stored.definition);
+        let stored = self.at.tables.get(&self.at.history_of(table).unwrap_or(table.into()));
+        let stored = stored.map(|stored| &stored.definition);
         let owner = stored.map(|own| &*own.source).or(self.at.view(table).map(|_| table));
         let prefixes = |&(name, &more): &(&String, &bool)| {
             table

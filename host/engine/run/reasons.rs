@@ -103,7 +103,8 @@ pub fn retiring_sources<'a>(
 }
 
 pub fn retiring_steps<'a>(at: &'a Snapshot, tasks: &'a [Task]) -> impl Iterator<Item = &'a String> {
-    let in_use = at.steps.iter().filter(|(_, step)| step.state != State::Retired);
+    let in_use =
+        at.steps.iter().filter(|(_, step)| step.state != State::Retired && step.source.is_none());
     in_use.map(|(name, _)| name).filter(|&name| !tasks.iter().any(|task| task.name == *name))
 }
 

@@ -92,7 +92,8 @@ fn relation(
     let (name, root) =
         (&recipe.name, &recipe.source.origin.as_ref().expect("it is a pipeline's").root);
     let own_root = recorded.map_or("", |origin| &origin.root);
-    let inputs: Vec<&Input> = head.known.all().filter(|input| input.source == *name).collect();
+    let inputs: Vec<&Input> =
+        head.known.all().filter(|input| input.source == *name && !input.is_fetched()).collect();
     let is_known = |path: &str| head.known.at(name, path).next().is_some();
     if own_root == root || inputs.is_empty() {
         return Relation::Own;

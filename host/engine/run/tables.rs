@@ -73,7 +73,7 @@ impl Sink for Tables {
     }
 
     fn kept(&mut self, table: &str, transform: &str, batch: Batch) -> Result<(), Stop> {
-        self.add(&crate::engine::delivery::before(table, transform), Role::Data, true, batch)
+        self.add(&crate::engine::before(table, transform), Role::Data, true, batch)
     }
 
     fn warn(&mut self, problem: Problem) {

@@ -1,5 +1,6 @@
 //! `init`: looks at a data folder, and drafts a pipeline with a source for each kind of file.
 
+mod findings;
 mod patterns;
 mod text;
 
@@ -14,7 +15,7 @@ use super::known::Known;
 use super::menu::menu;
 use super::recipe::Recipe;
 use super::routing::Shape;
-use super::sample::sample;
+use super::sample::{Layout, Sample, sample};
 use super::{Ingest, Options, Plugins};
 use crate::lake::Snapshot;
 use crate::lake::definition::Definition;
@@ -22,6 +23,10 @@ use crate::problem::refusal;
 use crate::sandbox::Stop;
 use crate::source::{self, File, path_text};
 use crate::table::Role;
+
+/// Beside the smallest of a set of like files, so many more are tried if they are no larger than this.
+const SAMPLES: usize = 8;
+const SAMPLE_BYTES: u64 = 4 << 20;
 
 pub struct Starter {
     /// The pipeline file.
@@ -45,7 +50,9 @@ struct Kin<'a> {
     /// From the data folder.
     paths: Vec<&'a str>,
     /// What its decoder made of one of them.
-    sampled: (&'a str, Result<Vec<Shape>, Stop>),
+    sampled: (&'a str, Result<Sample, Stop>),
+    /// What it worked out about each of those that it was tried on.
+    layouts: Vec<Vec<Layout>>,
 }
 
 impl Kin<'_> {
@@ -66,11 +73,12 @@ impl Kin<'_> {
                 .expect("nothing clashes with no columns")
                 .0;
             theirs
+                .tables
                 .iter()
                 .any(|their| their.original == shape.original && table.resembles(&their.columns))
         };
         self.outline() == other.outline()
-            && own.iter().filter(|shape| shape.role == Role::Data).all(alike)
+            && own.tables.iter().filter(|shape| shape.role == Role::Data).all(alike)
     }
 }
 
@@ -107,17 +115,25 @@ pub fn starter(data: &Path, lake: &Path, schema: &str, options: &Options) -> Res
         let sampled = families.into_par_iter().map(|((index, _), members)| {
             let (recipe, paths) =
                 (&menu.recipes[index], members.iter().map(|(_, path)| *path).collect());
-            let smallest =
-                members.iter().min_by_key(|(file, _)| (file.stamp.size == 0, file.stamp.size));
-            let (file, path) = smallest.expect("a family has a member");
-            Kin { recipe, paths, sampled: (path, sample(recipe, file)) }
+            let mut members = members.clone();
+            members.sort_by_key(|(file, _)| (file.stamp.size == 0, file.stamp.size));
+            let (file, path) = members[0];
+            let sampled = sample(recipe, file);
+            let others = members[1..].iter().step_by(members.len().div_ceil(SAMPLES));
+            let others = others.filter(|(file, _)| file.stamp.size <= SAMPLE_BYTES);
+            let others = others.filter_map(|(file, _)| Some(sample(recipe, file).ok()?.layout));
+            let layouts = sampled.iter().map(|tried| tried.layout.clone()).chain(others).collect();
+            Kin { recipe, paths, sampled: (path, sampled), layouts }
         });
         let mut sampled: Vec<Kin> = sampled.collect();
         sampled.sort_by_key(|kin| (kin.sampled.1.is_err(), kin.sampled.0));
         let mut kinds = Vec::<Kin>::new();
         for kin in sampled {
             match kinds.iter_mut().find(|known| known.resembles(&kin)) {
-                Some(known) => known.paths.extend(kin.paths),
+                Some(known) => {
+                    known.paths.extend(kin.paths);
+                    known.layouts.extend(kin.layouts);
+                }
                 None => kinds.push(kin),
             }
         }

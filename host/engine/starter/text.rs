@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Draft, Kin};
+use serde_json::Value;
+
+use super::{Draft, Kin, findings};
 use crate::engine::routing::{Router, Shape};
 use crate::lake::Snapshot;
+use crate::lake::newest::HISTORY;
 use crate::sandbox::Stop;
+use crate::source::pattern::Pattern;
 use crate::table::Role;
 
 /// How many of a table's columns, or kinds of unclaimed files, are listed.
@@ -21,6 +25,21 @@ fn quoted(text: &str) -> String {
         _ => c.into(),
     };
     format!("\"{}\"", text.chars().map(sign).collect::<String>())
+}
+
+fn flow(value: &Value) -> String {
+    match value {
+        Value::String(text) => quoted(text),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(pairs) => {
+            let pairs =
+                pairs.iter().map(|(key, value)| format!("{}: {}", quoted(key), flow(value)));
+            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
 }
 
 fn comment(indent: usize, text: &str) -> String {
@@ -49,6 +68,8 @@ fn tables(source: &str, shapes: &[Shape]) -> Vec<(String, Role, Vec<String>)> {
     let table = |shape: &Shape| {
         let shape = Shape { source: source.into(), ..shape.clone() };
         let (name, definition, _) = router.route(&shape).guess(&shape);
+        let name =
+            name.strip_suffix(HISTORY).filter(|_| shape.key.is_some()).unwrap_or(&name).into();
         (name, shape.role, definition.columns.into_iter().map(|own| own.name).collect())
     };
     shapes.iter().map(table).collect()
@@ -67,17 +88,20 @@ pub fn write<'a>(
         quoted(&data.to_string_lossy())
     );
     let mut first_table = None;
-    for (Draft { name, decoder, patterns, files }, Kin { recipe, sampled: (path, shapes), .. }) in
-        sources
+    for (
+        Draft { name, decoder, patterns, files },
+        Kin { recipe, sampled: (path, shapes), layouts, .. },
+    ) in sources
     {
         text += &comment(
             2,
             &format!("{files} file{}, such as {path}.", if *files == 1 { "" } else { "s" }),
         );
         match shapes {
-            Ok(shapes) => {
-                let (data, side): (Vec<_>, Vec<_>) =
-                    tables(name, shapes).into_iter().partition(|(_, role, _)| *role == Role::Data);
+            Ok(tried) => {
+                let (data, side): (Vec<_>, Vec<_>) = tables(name, &tried.tables)
+                    .into_iter()
+                    .partition(|(_, role, _)| *role == Role::Data);
                 for (table, _, columns) in data.into_iter().take(LISTED) {
                     text += &comment(2, &format!("Table {table}: {}.", listed(columns)));
                     first_table.get_or_insert(table);
@@ -108,15 +132,37 @@ pub fn write<'a>(
             [one] => format!(" {}", quoted(one)),
             many => many.iter().map(|pattern| format!("\n      - {}", quoted(pattern))).collect(),
         };
-        text += &format!("  {name}:\n    files:{files}\n    chain:\n      - use: {decoder}\n");
-        let defaults =
-            recipe.chain.steps()[0].settings.iter().filter(|(_, value)| !value.is_null());
-        let defaults: String =
-            defaults.map(|(key, value)| format!("        #   {key}: {value}\n")).collect();
-        if !defaults.is_empty() {
-            text += &format!(
-                "        # with:  # the defaults; `fieldlake plugin info {decoder}` tells of all settings\n{defaults}"
+        text += &format!("  {name}:\n    files:{files}\n");
+        let captures = Pattern::new(&patterns[0]).ok().and_then(|pattern| pattern.captures(path));
+        let captures: Vec<String> = captures.unwrap_or_default().into_keys().collect();
+        let keyed = shapes.iter().flat_map(|tried| &tried.tables).any(|table| table.key.is_some());
+        if keyed && !captures.is_empty() {
+            text += &comment(
+                4,
+                "The newest row for each key counts. This keeps the folders apart, as for different farms. If they are deliveries from one place, delete it and write * in the pattern.",
             );
+            text += &format!("    key: [{}]\n", captures.join(", "));
+        }
+        text += &format!("    chain:\n      - use: {decoder}\n");
+        let found =
+            findings::of(layouts, &recipe.decoder().descriptor.settings_schema["properties"]);
+        text.extend(found.notes.iter().take(LISTED).map(|note| comment(8, note)));
+        let defaults = recipe.chain.steps()[0].settings.iter();
+        let defaults =
+            defaults.filter(|(key, value)| !value.is_null() && !found.settings.contains_key(*key));
+        let more = format!("`fieldlake plugin info {decoder}` tells of all settings");
+        if !found.settings.is_empty() {
+            text += &format!("        with:  # as found in the files; {more}\n");
+            text.extend(
+                found
+                    .settings
+                    .iter()
+                    .map(|(key, value)| format!("          {key}: {}\n", flow(value))),
+            );
+            text.extend(defaults.map(|(key, value)| format!("          # {key}: {value}\n")));
+        } else if defaults.clone().next().is_some() {
+            text += &format!("        # with:  # the defaults; {more}\n");
+            text.extend(defaults.map(|(key, value)| format!("        #   {key}: {value}\n")));
         }
         text += "\n";
     }

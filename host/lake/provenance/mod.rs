@@ -25,6 +25,9 @@ pub const INPUTS: &str = "_inputs";
 pub const STEPS: &str = "_steps";
 pub const OUTPUTS: &str = "_outputs";
 
+/// How the path of an input starts that was fetched, and never was a file.
+pub const FETCHED: &str = "http:";
+
 pub fn is_table(name: &str) -> bool {
     [INPUTS, STEPS, OUTPUTS].contains(&name)
 }
@@ -115,6 +118,10 @@ pub struct Input {
 }
 
 impl Input {
+    pub fn is_fetched(&self) -> bool {
+        self.path.starts_with(FETCHED)
+    }
+
     /// Why the chain that was last tried on it failed.
     pub fn error(&self) -> Option<&Problem> {
         self.problems.iter().find(|problem| problem.severity == Severity::Error)

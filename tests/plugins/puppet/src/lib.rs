@@ -22,6 +22,8 @@ enum Act {
     Emit(String, Vec<Spec>),
     /// So many batches of 65,536 rows that count upwards, in a column of this name.
     Count(String, i64),
+    /// Declares the unnamed table with this key, and the column that says which row is newer.
+    Key(Vec<String>, Option<String>),
     Warn(String),
     Fail(String),
     Panic(String),
@@ -127,6 +129,9 @@ impl Decoder for Puppet {
                         [Column::new(&name, (batch << 16..(batch + 1) << 16).collect::<Vec<_>>())],
                     );
                 }),
+                Act::Key(key, newest_by) => {
+                    output.declare(Heading { key, newest_by, ..Heading::new("", Role::Data) })
+                }
                 Act::Warn(message) => output.warn(Problem::new("asked", message)),
                 Act::Fail(message) => return Err(Problem::new("asked", message).at("line 1")),
                 Act::Panic(message) => panic!("{message}"),
