@@ -10,7 +10,8 @@ use crate::value::{Mark, Order, Type};
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
-    /// The name of the one sheet to read from a workbook.
+    /// The one sheet to read from a workbook, or the key of the one list in a JSON document, such
+    /// as `data.items`. By default all are read, and several become a table each.
     pub sheet: Option<String>,
     /// The character between fields, or `tab`. By default it is worked out: a comma, a semicolon,
     /// a tab or a bar.
@@ -21,15 +22,21 @@ pub struct Settings {
     /// The line that has the column names, from 1; or 0 if there are none. By default it is worked
     /// out, and the lines above it are a title.
     pub header_row: Option<u32>,
+    /// Whether the row above the names has names of groups, which then start the columns' names.
+    /// By default it is worked out.
+    pub group_row: Option<bool>,
     /// Whether the row below the names has units. By default it is worked out.
     pub units_row: Option<bool>,
-    /// Whether a last row that starts with "Total" or "Sum" is left out of the table.
+    /// Whether rows of totals and averages are left out of the table.
     #[serde(default = "yes")]
     pub total_row: bool,
     /// The decimal mark, `.` or `,`. The other one groups thousands. By default it is worked out.
     pub decimal: Option<Mark>,
     /// The order in dates like 05/06/18: `dmy`, `mdy` or `ymd`. By default it is worked out.
     pub date_order: Option<Order>,
+    /// Whether Excel exchanged day and month in the date cells of a column that also has dates as
+    /// text. By default, a column that looks so fails the input.
+    pub swapped_dates: Option<bool>,
     /// The texts that mean a missing value, in place of the usual ones such as NA. An empty cell
     /// is always missing.
     pub nulls: Option<Vec<String>>,
@@ -47,6 +54,8 @@ impl Default for Settings {
             separator: None,
             encoding: utf8(),
             header_row: None,
+            group_row: None,
+            swapped_dates: None,
             units_row: None,
             total_row: true,
             decimal: None,

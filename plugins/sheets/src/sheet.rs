@@ -1,11 +1,25 @@
 //! Rows of text cells: what a file format gives, and a table is made from.
 
-use fieldlake_sdk::Result;
+use std::ops::RangeInclusive;
+
+use fieldlake_sdk::{Problem, Result};
+
+use crate::settings::Settings;
+
+/// How many rows a head has, beyond comments.
+pub fn head_rows(settings: &Settings) -> usize {
+    (settings.header_row.unwrap_or(0) as usize).saturating_add(200)
+}
 
 pub trait Sheet {
-    /// Its name in a workbook; otherwise empty.
+    /// Its name in a workbook, or its keys in a JSON document; otherwise empty.
     fn name(&self) -> &str {
         ""
+    }
+
+    /// Whether other sheets of the input are visited too.
+    fn is_one_of_several(&self) -> bool {
+        false
     }
 
     /// The first rows: enough to find the header by.
@@ -16,6 +30,57 @@ pub trait Sheet {
 
     /// What was worked out about the format, under the names of the settings that declare it.
     fn findings(&self) -> Vec<(&'static str, String)>;
+
+    fn about(&self) -> &About {
+        &DELIMITED
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Delimited,
+    Workbook,
+    /// JSON. The head starts with a row of the keys, on line 0, which a scan leaves out.
+    Records,
+}
+
+/// What a format tells of a sheet, beside its cells.
+#[derive(Default)]
+pub struct About {
+    pub form: Form,
+    pub spans: Vec<Span>,
+    /// What messages put before a row's number, if not `line`.
+    pub place: Option<String>,
+    /// What a JSON document has beside its records.
+    pub title: String,
+    /// For [`read`](crate::read) to pass on.
+    pub warnings: Vec<Problem>,
+}
+
+pub static DELIMITED: About = About {
+    form: Form::Delimited,
+    spans: Vec::new(),
+    place: None,
+    title: String::new(),
+    warnings: Vec::new(),
+};
+
+impl About {
+    pub(crate) fn noun(&self) -> &str {
+        self.place.as_deref().unwrap_or("line")
+    }
+
+    /// A row's place, for a message.
+    pub fn at(&self, line: u64) -> String {
+        format!("{} {line}", self.noun())
+    }
+}
+
+/// Cells that are merged into the first.
+pub struct Span {
+    pub line: u64,
+    pub columns: RangeInclusive<usize>,
 }
 
 /// Cells are UTF-8, with no padding. No row is wholly empty.
@@ -61,6 +126,26 @@ impl Grid {
         self.cells(row).rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
+    #[cfg(any(feature = "json", feature = "xlsx"))]
+    pub(crate) fn push_row<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a [u8]>) {
+        let first = self.cells.len() as u32;
+        for cell in cells {
+            let start = self.text.len() as u32;
+            self.text.extend_from_slice(cell);
+            self.cells.push([start, self.text.len() as u32]);
+        }
+        self.rows.push(Row { line, first, width: self.cells.len() as u32 - first });
+    }
+
+    /// A copy of so many rows and the comments among them, of a grid whose text is in order.
+    pub(crate) fn first_rows(&self, count: usize) -> Self {
+        let mut others = (0..self.rows.len()).filter(|&nth| !self.is_comment(&self.rows[nth]));
+        let rows = &self.rows[..others.nth(count).unwrap_or(self.rows.len())];
+        let cells = &self.cells[..rows.last().map_or(0, |row| row.first + row.width) as usize];
+        let text = &self.text[..cells.last().map_or(0, |cell| cell[1]) as usize];
+        Self { text: text.into(), cells: cells.into(), rows: rows.into() }
+    }
+
     pub fn is_comment(&self, row: &Row) -> bool {
         self.cell(row, 0).starts_with(b"#")
     }
@@ -74,4 +159,14 @@ impl Grid {
 /// A cell in quotes, short enough for a message.
 pub fn quote(cell: &[u8]) -> String {
     format!("{:?}", format!("{:.60}", String::from_utf8_lossy(cell)))
+}
+
+/// Whether two cells are equal. In the sandbox, `==` compares a byte at a time.
+#[inline(always)]
+pub fn same(one: &[u8], other: &[u8]) -> bool {
+    let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
+    let ends = |cell: &[u8]| Some((word(cell.first_chunk()?), word(cell.last_chunk()?)));
+    one.len() == other.len()
+        && ends(one) == ends(other)
+        && ((8..=16).contains(&one.len()) || one == other)
 }

@@ -1,92 +1,42 @@
-//! Delimited text as a sheet: its bytes decoded, and split a piece at a time.
+//! Delimited text as a sheet. A small file is split once and kept; a large one, a piece at a time.
 
 mod separator;
-mod split;
+pub mod split;
 mod stops;
 
-use encoding_rs::{DecoderResult, Encoding};
+use encoding_rs::Encoding;
 use fieldlake_sdk::{Input, Problem, Result};
 
 use crate::settings::Settings;
-use crate::sheet::{Grid, Sheet};
+use crate::sheet::{Grid, Sheet, head_rows};
+use crate::text::{self, MAX_ROW, Text};
 
-/// Bytes decoded at a time. A piece and its cells stay in the processor's cache.
-const PIECE: usize = 128 << 10;
-/// The head has so many lines beyond comments, and beyond a declared header.
-const HEAD_LINES: usize = 200;
-/// The most text held at once, and so the longest row.
-const MAX_TEXT: usize = 32 << 20;
-
+/// Delimited text, in the encoding and with the separator that it was found to have.
 pub struct Csv<'a> {
     input: &'a mut Input,
     encoding: &'static Encoding,
     separator: u8,
     head: Grid,
+    /// All rows, if opening the file read it to the end.
+    whole: Option<Grid>,
 }
 
-/// One reading of the input from its start.
-struct Text {
-    decoder: encoding_rs::Decoder,
-    offset: u64,
-    ended: bool,
-}
-
-impl Text {
-    fn new(encoding: &'static Encoding) -> Self {
-        Self { decoder: encoding.new_decoder(), offset: 0, ended: false }
-    }
-
-    /// Adds to `text`, which starts at `line`, a piece or as much again. The last ends in a line end.
-    fn read(&mut self, input: &mut Input, text: &mut Vec<u8>, line: u64) -> Result<()> {
-        let size = input.size();
-        let bytes = input.bytes_at(self.offset, PIECE.max(text.len()));
-        self.offset += bytes.len() as u64;
-        self.ended = self.offset == size;
-        let had = text.len();
-        let room = self.decoder.max_utf8_buffer_length_without_replacement(bytes.len());
-        text.resize(had + room.expect("a piece is small"), 0);
-        let (result, _, written) =
-            self.decoder.decode_to_utf8_without_replacement(bytes, &mut text[had..], self.ended);
-        text.truncate(had + written);
-        if let DecoderResult::Malformed(..) = result {
-            let message = format!("this is not {} text", self.decoder.encoding().name());
-            return Err(Problem::new("bad-encoding", message)
-                .at(format!("line {}", line + split::line_ends(text)))
-                .hint(
-                    "save it as CSV in UTF-8, or set `encoding`: Excel often writes windows-1252",
-                ));
-        }
-        if self.ended {
-            text.push(b'\n');
-        }
-        Ok(())
-    }
+/// Where the line after so many starts, not counting comments and empty lines.
+fn reach(text: &[u8], lines: usize) -> Option<usize> {
+    let all = text.split(|&byte| byte == b'\n' || byte == b'\r');
+    let last = all.filter(|line| line.first().is_some_and(|&it| it != b'#')).nth(lines)?;
+    Some(last.as_ptr().addr() - text.as_ptr().addr())
 }
 
 impl<'a> Csv<'a> {
+    /// Of the settings, `encoding`, `separator` and `header_row` count here.
     pub fn open(input: &'a mut Input, settings: &Settings) -> Result<Self> {
         let declared = settings.separator.as_deref().map(separator::parse).transpose()?;
-        let encoding = Encoding::for_label_no_replacement(settings.encoding.as_bytes());
-        let encoding = encoding.ok_or_else(|| {
-            Problem::setting("encoding", format!("there is no encoding {:?}", settings.encoding))
-                .hint("use a name such as utf-8, utf-16le, windows-1252, gbk or shift_jis")
-        })?;
-
-        let (mut reading, mut text) = (Text::new(encoding), Vec::new());
-        let wanted = HEAD_LINES.saturating_add(settings.header_row.unwrap_or(0) as usize);
-        let reach = |text: &[u8]| {
-            let mut lines = text.split(|&byte| byte == b'\n' || byte == b'\r');
-            let last = lines
-                .by_ref()
-                .filter(|line| line.first().is_some_and(|&it| it != b'#'))
-                .nth(wanted)?;
-            Some(last.as_ptr().addr() - text.as_ptr().addr())
-        };
-        while !reading.ended && text.len() < MAX_TEXT && reach(&text).is_none() {
+        let (mut reading, mut text) = (Text::new(text::encoding(settings)?), Vec::new());
+        let wanted = head_rows(settings);
+        while !reading.ended && text.len() < MAX_ROW && reach(&text, wanted).is_none() {
             reading.read(input, &mut text, 1)?;
         }
-        let whole = reading.ended && reach(&text).is_none();
-        text.truncate(reach(&text).unwrap_or(text.len()));
         if text.iter().take(16).filter(|&&byte| byte == 0).count() >= text.len().clamp(8, 16) / 4 {
             return Err(Problem::new(
                 "bad-encoding",
@@ -94,10 +44,14 @@ impl<'a> Csv<'a> {
             )
             .hint("save it as CSV in UTF-8, or if it is UTF-16, set `encoding` to utf-16le"));
         }
-        let separator = declared.unwrap_or_else(|| separator::find(&text));
-        let mut head = Grid { text, ..Grid::default() };
-        split::split(&mut head, separator, 1, whole)?;
-        let mut csv = Self { input, encoding: reading.decoder.encoding(), separator, head };
+        let separator = declared.unwrap_or_else(|| {
+            separator::find(&text[..reach(&text, separator::LINES).unwrap_or(text.len())])
+        });
+        let mut grid = Grid { text, ..Grid::default() };
+        grid.cells.reserve(grid.text.len() / 4);
+        split::split(&mut grid, separator, 1, reading.ended)?;
+        let (head, whole) = (grid.first_rows(wanted), reading.ended.then_some(grid));
+        let mut csv = Self { input, encoding: reading.encoding(), separator, head, whole };
         // A first row that outlasts the head has a fault, which only reading on can name.
         if csv.head.rows.is_empty() {
             csv.scan(&mut |_| Ok(()))?;
@@ -112,13 +66,14 @@ impl Sheet for Csv<'_> {
     }
 
     fn scan(&mut self, visit: &mut dyn FnMut(&Grid) -> Result<()>) -> Result<()> {
+        if let Some(whole) = &self.whole {
+            return visit(whole);
+        }
         let (mut reading, mut grid, mut line) = (Text::new(self.encoding), Grid::default(), 1);
         while !reading.ended {
-            if grid.text.len() > MAX_TEXT {
-                let message = format!("a row is longer than {} MiB", MAX_TEXT >> 20);
-                return Err(Problem::new("row-too-long", message)
-                    .at(format!("line {line}"))
-                    .hint("look for a quote that is never closed"));
+            if grid.text.len() > MAX_ROW {
+                let problem = text::too_long(format!("line {line}"));
+                return Err(problem.hint("look for a quote that is never closed"));
             }
             reading.read(self.input, &mut grid.text, line)?;
             let used;

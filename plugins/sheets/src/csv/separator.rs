@@ -11,6 +11,9 @@ use crate::value::{Mark, number};
 /// Of two that fit equally well, the later wins: it is the less likely to be part of a value.
 const USUAL: [u8; 4] = *b",|;\t";
 
+/// So many lines, beyond comments, show the separator.
+pub const LINES: usize = 100;
+
 pub fn parse(setting: &str) -> Result<u8> {
     match setting.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
@@ -33,8 +36,14 @@ pub fn find(text: &[u8]) -> u8 {
     {
         return named;
     }
-    let fits = USUAL.into_iter().filter(|separator| text.contains(separator));
-    let fits = fits.filter_map(|separator| Some((fit(text, separator)?, separator)));
+    let present: Vec<u8> = USUAL.into_iter().filter(|it| text.contains(it)).collect();
+    let mut first = text.iter().take_while(|byte| !b"\"#\r\n".contains(byte));
+    if let [only] = present[..]
+        && first.any(|&byte| byte == only)
+    {
+        return only;
+    }
+    let fits = present.into_iter().filter_map(|separator| Some((fit(text, separator)?, separator)));
     match fits.max_by(|one, other| one.0.total_cmp(&other.0)) {
         Some((_, separator)) => separator,
         // One column, whose commas are then part of its values.

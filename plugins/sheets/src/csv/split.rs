@@ -4,19 +4,11 @@ use fieldlake_sdk::{Problem, Result};
 
 use super::stops::{Stops, may_pad};
 use crate::sheet::{Grid, Row};
-
-/// Whether this byte ends a line, taking CRLF as one line end.
-fn ends_line(text: &[u8], at: usize) -> bool {
-    text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'))
-}
-
-pub fn line_ends(text: &[u8]) -> u64 {
-    (0..text.len()).filter(|&at| ends_line(text, at)).count() as u64
-}
+use crate::text::ends_line;
 
 /// Without white space, no-break spaces, NULs and DOS's end-of-file mark at either end.
 #[inline(always)]
-fn trim(text: &[u8], start: usize, end: usize) -> [u32; 2] {
+pub fn trim(text: &[u8], start: usize, end: usize) -> [u32; 2] {
     if start == end || !(may_pad(text[start]) | may_pad(text[end - 1])) {
         return [start as u32, end as u32];
     }
@@ -36,7 +28,7 @@ fn is_blank(text: &[u8], start: usize, end: usize) -> bool {
 }
 
 /// Empty, or part of a rule drawn across the table.
-fn is_filler(cell: &[u8]) -> bool {
+pub fn is_filler(cell: &[u8]) -> bool {
     let is_rule = |first| cell.len() >= 3 && cell.iter().all(|byte| byte == first);
     cell.first().is_none_or(|first| matches!(first, b'=' | b'-' | b'_' | b'`') && is_rule(first))
 }

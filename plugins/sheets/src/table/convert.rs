@@ -5,9 +5,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::choice::Choice;
 use super::header::Field;
-use crate::sheet::{Grid, Row, quote};
+use super::markers::Extremes;
+use crate::sheet::{Grid, Row, quote, same};
 use crate::value::nulls::Nulls;
-use crate::value::time::{Clock, Stamp};
+use crate::value::time::{Clock, Stamp, swapped};
 use crate::value::{Mark, Order, Type, boolean, number};
 
 pub struct Converter<'a> {
@@ -23,28 +24,52 @@ pub struct Converter<'a> {
     gaps: Vec<u32>,
     /// Cells that were not empty and were taken as missing.
     pub markers: i64,
+    /// The first of those.
+    pub marker: Option<String>,
+    /// A lone `.` or `-` that was kept as text.
+    pub lone: Option<char>,
+    pub extremes: Extremes,
+    /// What messages put before a row's number.
+    noun: &'a str,
 }
 
-fn no_values(kind: Option<Type>, rows: usize) -> Values {
+fn no_values(kind: Option<Type>) -> Values {
     match kind {
         None => Values::Unknown,
-        Some(Type::Text | Type::Clock) => {
-            Values::Text(Packed { bytes: Vec::new(), ends: Vec::with_capacity(rows) })
-        }
-        Some(Type::Boolean) => Values::Boolean(Vec::with_capacity(rows)),
-        Some(Type::Int32) => Values::Int32(Vec::with_capacity(rows)),
-        Some(Type::Int64) => Values::Int64(Vec::with_capacity(rows)),
-        Some(Type::Float64) => Values::Float64(Vec::with_capacity(rows)),
-        Some(Type::Date) => Values::Date(Vec::with_capacity(rows)),
-        Some(Type::LocalTime) => Values::LocalTime(Vec::with_capacity(rows)),
-        Some(Type::Instant) => Values::Instant(Vec::with_capacity(rows)),
+        Some(Type::Text | Type::Clock) => Values::Text(Packed::default()),
+        Some(Type::Boolean) => Values::Boolean(Vec::new()),
+        Some(Type::Int32) => Values::Int32(Vec::new()),
+        Some(Type::Int64) => Values::Int64(Vec::new()),
+        Some(Type::Float64) => Values::Float64(Vec::new()),
+        Some(Type::Date) => Values::Date(Vec::new()),
+        Some(Type::LocalTime) => Values::LocalTime(Vec::new()),
+        Some(Type::Instant) => Values::Instant(Vec::new()),
     }
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(field: &'a Field, choice: Choice, place: usize, nulls: Nulls<'a>) -> Self {
-        let (values, nanoseconds, gaps) = (no_values(choice.kind, 0), Vec::new(), Vec::new());
-        Self { field, choice, place, nulls, values, nanoseconds, gaps, markers: 0 }
+    pub fn new(
+        field: &'a Field,
+        choice: Choice,
+        place: usize,
+        nulls: Nulls<'a>,
+        noun: &'a str,
+    ) -> Self {
+        let (values, nanoseconds, gaps) = (no_values(choice.kind), Vec::new(), Vec::new());
+        Self {
+            field,
+            choice,
+            place,
+            nulls,
+            values,
+            nanoseconds,
+            gaps,
+            markers: 0,
+            marker: None,
+            lone: None,
+            extremes: Extremes::default(),
+            noun,
+        }
     }
 
     pub fn add(&mut self, grid: &Grid, rows: &[Row]) -> Result<()> {
@@ -52,8 +77,14 @@ impl<'a> Converter<'a> {
         let order = self.choice.order.unwrap_or(Order::Ymd);
         let mut values = std::mem::replace(&mut self.values, Values::Unknown);
         let zoned = matches!(values, Values::Instant(_));
-        let stamp =
-            |cell: &[u8]| Stamp::parse(cell).filter(|it| it.zone.is_some() == zoned)?.micros(order);
+        let swap = self.choice.swapped;
+        let stamp = |cell: &[u8]| {
+            let mut stamp = Stamp::parse(cell).filter(|it| it.zone.is_some() == zoned)?;
+            if swap && stamp.punctuation.is_none() {
+                stamp.days = stamp.days.map(|days| swapped(days?));
+            }
+            stamp.micros(order)
+        };
         match &mut values {
             Values::Boolean(values) => self.parse(grid, rows, values, boolean)?,
             Values::Int32(values) => {
@@ -65,11 +96,17 @@ impl<'a> Converter<'a> {
             Values::Float64(values) => {
                 self.parse(grid, rows, values, |it| number::float(it, mark))?
             }
-            Values::Date(values) => self.parse(grid, rows, values, |cell| {
-                const DAY: i64 = 86_400_000_000;
-                let (micros, nanos) = stamp(cell)?;
-                (micros % DAY == 0 && nanos == 0).then_some((micros / DAY) as i32)
-            })?,
+            Values::Date(values) => {
+                let mut last: (&[u8], _) = (&[], None);
+                self.parse(grid, rows, values, |cell| {
+                    const DAY: i64 = 86_400_000_000;
+                    if !same(cell, last.0) {
+                        let midnight = stamp(cell).filter(|it| it.0 % DAY == 0 && it.1 == 0);
+                        last = (cell, midnight.map(|(micros, _)| (micros / DAY) as i32));
+                    }
+                    last.1
+                })?;
+            }
             Values::LocalTime(values) | Values::Instant(values) => {
                 self.parse(grid, rows, values, |cell| Some(stamp(cell)?.0))?;
                 if self.choice.nanoseconds {
@@ -88,12 +125,12 @@ impl<'a> Converter<'a> {
     }
 
     #[inline(never)]
-    fn parse<T: Default + Clone>(
+    fn parse<'g, T: Default + Clone>(
         &mut self,
-        grid: &Grid,
+        grid: &'g Grid,
         rows: &[Row],
         values: &mut Vec<T>,
-        parse: impl Fn(&[u8]) -> Option<T>,
+        mut parse: impl FnMut(&'g [u8]) -> Option<T>,
     ) -> Result<()> {
         let (had, place, nulls) = (values.len(), self.place, self.nulls);
         values.resize(had + rows.len(), T::default());
@@ -109,6 +146,7 @@ impl<'a> Converter<'a> {
     }
 
     fn copy(&mut self, grid: &Grid, rows: &[Row], texts: &mut Packed) -> Result<()> {
+        texts.ends.reserve(rows.len());
         let clocks = self.choice.kind == Some(Type::Clock);
         for row in rows {
             let cell = grid.cell(row, self.place);
@@ -125,6 +163,9 @@ impl<'a> Converter<'a> {
                     _ => texts.push(cell),
                 }
             } else if cell.is_ascii() {
+                if let [lone @ (b'.' | b'-')] = *cell {
+                    self.lone = Some(lone.into());
+                }
                 texts.push(cell);
             } else {
                 texts.push(String::from_utf8_lossy(cell).nfc().collect::<String>().as_bytes());
@@ -136,20 +177,24 @@ impl<'a> Converter<'a> {
     #[inline]
     fn skip(&mut self, row: usize, cell: &[u8]) {
         self.gaps.push(row as u32);
-        self.markers += i64::from(!cell.is_empty());
+        if !cell.is_empty() {
+            self.markers += 1;
+            self.marker.get_or_insert_with(|| quote(cell));
+        }
     }
 
     #[cold]
     fn misfit(&self, row: &Row, cell: &[u8]) -> Problem {
         let [_, expected] = self.choice.kind.unwrap_or(Type::Text).names();
         Problem::new("wrong-type", format!("expected {expected}, found {}", quote(cell)))
-            .at(format!("line {}, column {:?}", row.line, self.field.name))
+            .at(format!("{} {}, column {:?}", self.noun, row.line, self.field.name))
             .hint("if it means missing, list it in `nulls`; or else change the column in `types`")
     }
 
     /// The rows so far, and their nanoseconds since 1970 if microseconds do not hold them.
     pub fn take(&mut self, rows: usize) -> (Column, Option<Column>) {
-        let values = std::mem::replace(&mut self.values, no_values(self.choice.kind, rows));
+        let values = std::mem::replace(&mut self.values, no_values(self.choice.kind));
+        self.extremes.add(&values);
         let bits = |gaps: &[u32]| {
             let mut bits = vec![0xFF; rows.div_ceil(8)];
             gaps.iter().for_each(|&row| bits[row as usize / 8] &= !(1 << (row % 8)));

@@ -1,12 +1,15 @@
 //! Where a sheet's table starts, and what its columns are called.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use fieldlake_sdk::{Problem, Result, same_name};
 use unicode_normalization::UnicodeNormalization;
 
+use super::groups::Groups;
+use super::identifiers::{Naming, naming};
 use crate::settings::Settings;
-use crate::sheet::{Grid, Row, quote};
+use crate::sheet::{About, DELIMITED, Form, Grid, Row, Sheet, quote};
 use crate::value::nulls::Nulls;
 use crate::value::{Mark, Type, is_value, number};
 
@@ -43,19 +46,35 @@ pub struct Field {
     pub nulls: Vec<String>,
     /// Whether it is left unread.
     pub skip: bool,
+    /// Whether its name comes from two rows.
+    pub grouped: bool,
+    /// Whether it is text if all its values are whole numbers.
+    pub identifier: bool,
 }
 
-fn unclear(grid: &Grid, row: &Row, doubt: &str) -> Problem {
+fn unclear(Head { grid, about, .. }: &Head, row: &Row, doubt: &str) -> Problem {
     let message = format!("{doubt}: {}", quote(grid.show(row).as_bytes()));
     Problem::new("unclear-header", message)
-        .at(format!("line {}", row.line))
+        .at(about.at(row.line))
         .hint("set `header_row` to the line of the column names, or to 0 if there are none")
 }
 
 impl Header {
-    /// Finds it in a sheet's [`head`](crate::Sheet::head).
+    pub fn of(sheet: &dyn Sheet, settings: &Settings) -> Result<Self> {
+        find(sheet.head(), sheet.about(), settings)
+    }
+
+    /// Finds it in any rows. Unlike [`Self::of`], this knows nothing of merged cells or of JSON.
     pub fn find(head: &Grid, settings: &Settings) -> Result<Self> {
-        find(head, settings)
+        find(head, &DELIMITED, settings)
+    }
+
+    /// Makes text of whole numbers under names such as `ear_tag`, so that a file with only `5`
+    /// does not clash with one that has `007`.
+    pub fn mark_identifiers(&mut self) {
+        for field in &mut self.fields {
+            field.identifier = naming(&field.name) == Naming::Identifier;
+        }
     }
 
     /// The first field of this name, whatever its letter case, spacing and punctuation.
@@ -64,15 +83,20 @@ impl Header {
     }
 }
 
-fn find(grid: &Grid, settings: &Settings) -> Result<Header> {
+fn find(grid: &Grid, about: &About, settings: &Settings) -> Result<Header> {
     let declared = settings.nulls.as_deref();
     let nulls = Nulls { declared: declared.unwrap_or_default(), usual: declared.is_none() };
-    let head = Head { grid, nulls };
+    let head = Head { grid, about, nulls, valued: vec![OnceCell::new(); grid.rows.len()] };
     if grid.rows.is_empty() {
         return Err(Problem::new("empty", "the file has no rows"));
     }
-    let nth = match settings.header_row {
-        None => head.locate()?,
+    if about.form == Form::Records {
+        let fields = fields(grid.cells(&grid.rows[0]).map(tidy).collect(), |_| None);
+        return Ok(Header { line: 0, end: 0, title: about.title.clone(), fields });
+    }
+    let has_groups = |upper| settings.group_row != Some(false) && head.is_groups(upper);
+    let mut nth = match settings.header_row {
+        None => head.locate(&has_groups)?,
         Some(0) => {
             let width = grid.rows.iter().map(|row| row.width as usize).max().unwrap_or(0);
             let fields = fields(vec![String::new(); width], |_| None);
@@ -81,14 +105,28 @@ fn find(grid: &Grid, settings: &Settings) -> Result<Header> {
         Some(line) => {
             grid.rows.iter().position(|row| row.line == u64::from(line)).ok_or_else(|| {
                 Problem::new("no-header", "`header_row` names a line with nothing on it")
-                    .at(format!("line {line}"))
+                    .at(about.at(line.into()))
             })?
         }
     };
+    // Of two rows, either may have been taken for the header.
+    let starts_table = nth == 0 && grid.rows.len() > 1;
+    if has_groups(nth) || settings.group_row == Some(true) && starts_table {
+        nth += 1;
+    }
+    let grouped = nth > 0 && settings.group_row.unwrap_or_else(|| has_groups(nth - 1));
     let row = &grid.rows[nth];
     let has_units = settings.units_row.unwrap_or_else(|| head.is_units(nth + 1));
     let units = grid.rows.get(nth + 1).filter(|_| has_units);
-    let mut names: Vec<String> = grid.cells(row).map(tidy).collect();
+    let mut names: Vec<String> = if grouped {
+        Groups::new(grid, &about.spans, &grid.rows[nth - 1], row)
+            .names()
+            .iter()
+            .map(|it| tidy(it))
+            .collect()
+    } else {
+        grid.cells(row).map(tidy).collect()
+    };
     if names[0].starts_with("# ") {
         names[0].drain(..2);
     }
@@ -97,9 +135,12 @@ fn find(grid: &Grid, settings: &Settings) -> Result<Header> {
             units.map(|row| grid.cell(row, column)).filter(|&it| !head.nulls.among_values(it))?;
         Some(tidy(unbracketed(cell).unwrap_or(cell)))
     };
-    let title: Vec<String> = grid.rows[..nth].iter().map(|row| grid.show(row)).collect();
+    let title = grid.rows[..nth - usize::from(grouped)].iter().map(|row| grid.show(row));
+    let title: Vec<String> = title.collect();
     let end = units.unwrap_or(row).line;
-    Ok(Header { line: row.line, end, title: title.join("\n"), fields: fields(names, unit) })
+    let mut fields = fields(names, unit);
+    fields.iter_mut().for_each(|field| field.grouped = grouped);
+    Ok(Header { line: row.line, end, title: title.join("\n"), fields })
 }
 
 fn unbracketed(cell: &[u8]) -> Option<&[u8]> {
@@ -137,7 +178,10 @@ fn fields(names: Vec<String>, unit: impl Fn(usize) -> Option<String>) -> Vec<Fie
 /// A sheet's first rows, by their place in it.
 struct Head<'a> {
     grid: &'a Grid,
+    about: &'a About,
     nulls: Nulls<'a>,
+    /// For each row, its columns that have mostly numbers, dates or times below.
+    valued: Vec<OnceCell<Vec<usize>>>,
 }
 
 impl Head<'_> {
@@ -149,16 +193,45 @@ impl Head<'_> {
         self.grid.filled(&self.grid.rows[nth]).any(is_value)
     }
 
+    fn valued(&self, nth: usize) -> &[usize] {
+        let below = &self.grid.rows[nth + 1..];
+        let holds_values = |&column: &usize| {
+            let (mut values, mut words) = (0, 0);
+            for cell in below.iter().take(SAMPLE).map(|row| self.grid.cell(row, column)) {
+                if !self.nulls.among_values(cell) {
+                    *if is_value(cell) { &mut values } else { &mut words } += 1;
+                }
+                if values * 2 >= SAMPLE || words * 2 > SAMPLE {
+                    break;
+                }
+            }
+            values > 0 && values >= words
+        };
+        let columns = 0..self.grid.rows[nth].width as usize;
+        self.valued[nth].get_or_init(|| columns.filter(holds_values).collect())
+    }
+
     /// This row's cells above columns of mostly numbers, dates or times.
     fn above_values(&self, nth: usize) -> Vec<&[u8]> {
-        let (row, below) = (&self.grid.rows[nth], &self.grid.rows[nth + 1..]);
-        let holds_values = |&(column, _): &(usize, &[u8])| {
-            let cells = below.iter().take(SAMPLE).map(|row| self.grid.cell(row, column));
-            let cells: Vec<&[u8]> = cells.filter(|cell| !self.nulls.among_values(cell)).collect();
-            let values = cells.iter().filter(|cell| is_value(cell)).count();
-            values > 0 && values * 2 >= cells.len()
+        self.valued(nth)
+            .iter()
+            .map(|&column| self.grid.cell(&self.grid.rows[nth], column))
+            .collect()
+    }
+
+    /// Whether it has names of groups, without which the names below it would not do.
+    fn is_groups(&self, nth: usize) -> bool {
+        let [upper, lower, ..] = &self.grid.rows[nth..] else { return false };
+        if self.has_values(nth + 1) || self.has_values(nth) || self.grid.is_comment(upper) {
+            return false;
+        }
+        let groups = Groups::new(self.grid, &self.about.spans, upper, lower);
+        let names_values = |&column: &usize| {
+            groups.is_grouped(column) && self.is_word(self.grid.cell(lower, column))
         };
-        self.grid.cells(row).enumerate().filter(holds_values).map(|(_, cell)| cell).collect()
+        groups.are_needed()
+            && self.valued(nth + 1).iter().any(names_values)
+            && !self.is_units(nth + 1)
     }
 
     /// Whether it has no values itself, and words above at least half of the columns of values.
@@ -200,7 +273,7 @@ impl Head<'_> {
     }
 
     /// The first row that is as wide as the table, unless the names are plainly further down.
-    fn locate(&self) -> Result<usize> {
+    fn locate(&self, has_groups: &dyn Fn(usize) -> bool) -> Result<usize> {
         let Self { grid, .. } = self;
         let rows = &grid.rows;
         let mut extents: Vec<usize> = rows
@@ -214,6 +287,9 @@ impl Head<'_> {
         extents.truncate(extents.len().div_ceil(2));
         extents.sort_unstable();
         let usual = extents.get(extents.len() / 2).map_or(1, |&usual| usual.max(shortest.min(3)));
+        // A sheet's table may start some columns in.
+        let indent = |row| grid.cells(row).take_while(|cell| cell.is_empty()).count();
+        let margin = rows.iter().map(indent).min().unwrap_or(0);
         let is_wide = |nth: &usize| {
             let row = &rows[*nth];
             let (extent, filled) = (grid.extent(row), grid.filled(row).count());
@@ -224,12 +300,15 @@ impl Head<'_> {
             // The last columns may have no name, and the first none if it is an index.
             let reaches = extent >= usual
                 || row.width as usize >= usual && filled > 2 && !self.has_values(*nth);
-            let full = filled * 2 > usual || filled == 1 && usual == 2 && extent == 2;
+            let full = filled * 2 + margin > usual || filled == 1 && usual == 2 && extent == 2;
             reaches && full && !remark && !grid.cell(row, 0).starts_with(b"sep=")
         };
-        let mut nth = (0..rows.len())
-            .find(is_wide)
-            .ok_or_else(|| unclear(grid, &rows[0], "no row has a name for most columns"))?;
+        let wide = (0..rows.len()).find(is_wide);
+        if let Some(upper) = (0..=wide.unwrap_or(0)).find(|&upper| has_groups(upper)) {
+            return Ok(upper);
+        }
+        let mut nth =
+            wide.ok_or_else(|| unclear(self, &rows[0], "no row has a name for most columns"))?;
 
         // Notes beside the table make its rows wider than its header.
         let is_short_header = |&it: &usize| {
@@ -247,7 +326,7 @@ impl Head<'_> {
             && !self.is_units(next)
         {
             if !self.has_values(nth) && (nth + 1..next).any(|it| self.has_values(it)) {
-                return Err(unclear(grid, &rows[next], "this may be the header, or a row of data"));
+                return Err(unclear(self, &rows[next], "this may be the header, or a row of data"));
             }
             nth = next;
         }
@@ -267,7 +346,7 @@ impl Head<'_> {
         let values = cells.iter().filter(|cell| is_value(cell)).count();
         let words = cells.iter().filter(|cell| self.is_word(cell)).count();
         if values > 0 && words == 0 && !are_years {
-            return Err(unclear(grid, &rows[nth], "the table starts with values, not with names"));
+            return Err(unclear(self, &rows[nth], "the table starts with values, not with names"));
         }
         let above = nth.checked_sub(1).map(|above| &rows[above]).filter(|above| {
             above.line + 1 == rows[nth].line
@@ -276,7 +355,7 @@ impl Head<'_> {
         });
         match above {
             Some(above) if cells.is_empty() || self.has_values(nth) && !are_years => {
-                Err(unclear(grid, above, "this may be a title, or a header with too few names"))
+                Err(unclear(self, above, "this may be a title, or a header with too few names"))
             }
             _ => Ok(nth),
         }

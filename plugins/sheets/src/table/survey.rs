@@ -1,14 +1,14 @@
 //! What every value of a column can be read as. A type is chosen only after all are seen.
 
 use crate::settings::Settings;
-use crate::sheet::{Grid, Row, quote};
+use crate::sheet::{Grid, Row, quote, same};
 use crate::value::nulls::{Nulls, ZERO_DATES};
 use crate::value::number::{self, Short};
-use crate::value::time::{Clock, Stamp};
+use crate::value::time::{Clock, Stamp, swapped};
 use crate::value::{Mark, Order, Type, boolean};
 
 /// A column with so many words is plainly text, and is looked at no further.
-const ENOUGH_WORDS: u64 = 1000;
+const ENOUGH_WORDS: u64 = 100;
 /// Whole numbers of so many digits are identifiers, such as ISO 11784 ear tags.
 const IDENTIFIER_DIGITS: usize = 15;
 
@@ -64,6 +64,8 @@ pub struct Survey {
     pub readings: [Option<Reading>; 2],
     /// The first number that has a point or a comma.
     pub marked: Option<Example>,
+    /// For each [`Mark`], whether some number has that character, in either role.
+    pub characters: [bool; 2],
 
     /// For each [`Order`], whether all dates fit it.
     pub orders: [bool; 3],
@@ -73,6 +75,11 @@ pub struct Survey {
     pub timed: bool,
     pub zoned: Option<bool>,
     pub nanoseconds: bool,
+    /// The first ISO date that would be another with day and month exchanged.
+    pub swappable: Option<Example>,
+    /// Whether some date shows that Excel did not exchange them: an ISO one after the 12th, or
+    /// another that it could have read in either order.
+    pub unswapped: bool,
     /// Where eight zeros first stand: no date among dates, and otherwise a number.
     zeros: Option<u64>,
 }
@@ -92,7 +99,17 @@ impl Survey {
         {
             self.skim(grid, &mut rows, column, nulls);
             let Some(row) = rows.next() else { return };
-            self.add_cell(row.line, grid.cell(row, column), nulls);
+            let (cell, counts) = (grid.cell(row, column), (self.stamps.count, self.words.count));
+            self.add_cell(row.line, cell, nulls);
+            // A daily file has one date in every row.
+            if counts != (self.stamps.count, self.words.count) {
+                let rest = rows.as_slice();
+                let repeats =
+                    rest.iter().take_while(|row| same(grid.cell(row, column), cell)).count();
+                rows = rest[repeats..].iter();
+                self.stamps.count += (self.stamps.count - counts.0) * repeats as u64;
+                self.words.count += (self.words.count - counts.1) * repeats as u64;
+            }
         }
     }
 
@@ -114,6 +131,7 @@ impl Survey {
             _ => (Mark::Point, false),
         };
         let identifier = self.readings.iter().flatten().all(|reading| reading.identifier);
+        let grouped = self.characters[1 - mark as usize];
         let (mut count, all) = (0, rows.as_slice());
         let is_usual = |row: &&Row| {
             let cell = grid.cell(row, column);
@@ -126,10 +144,11 @@ impl Survey {
                     short.decimals == 0
                         && (identifier || !matches!(cell, [b'0', _, ..] | [b'-', b'0', _, ..]))
                 }
+                None if identifier && cell.iter().all(u8::is_ascii_digit) => true,
                 None => {
                     fractions
                         && (number::is_long_decimal(cell, mark)
-                            || number::shape(cell, mark).is_some())
+                            || number::shape(cell, mark).is_some_and(|it| grouped || !it.grouped))
                 }
             };
             count += u64::from(usual);
@@ -181,7 +200,8 @@ impl Survey {
             return false;
         }
         self.readings = readings;
-        if self.marked.is_none() && cell.iter().any(|byte| matches!(byte, b'.' | b',')) {
+        for mark in Mark::ALL.into_iter().filter(|mark| cell.contains(&mark.byte())) {
+            self.characters[mark as usize] = true;
             note(&mut self.marked, line, cell);
         }
         true
@@ -202,6 +222,13 @@ impl Survey {
             self.punctuation = self.punctuation.or(punctuation);
             for nth in (0..3).filter(|nth| days[(nth + 1) % 3] != days[(nth + 2) % 3]) {
                 note(&mut self.disputes[nth], line, cell);
+            }
+            self.unswapped |= days[0].is_some() && days[1].is_some();
+        } else if !self.unswapped {
+            match days[0].and_then(swapped) {
+                None => self.unswapped = true,
+                other if other != days[0] => note(&mut self.swappable, line, cell),
+                _ => {}
             }
         }
         true

@@ -33,6 +33,11 @@ impl Nulls<'_> {
     pub fn among_values(self, cell: &[u8]) -> bool {
         self.overrides(cell)
             || self.usual
+                && matches!(
+                    cell,
+                    [b'N' | b'n' | b'#' | b'\\' | b'<' | b'-' | b'.' | b'?' | 0xE2, ..]
+                        | [b'0', b'0', ..]
+                )
                 && [&ANYWHERE[..], &AMONG_VALUES, &ZERO_DATES].iter().any(|all| among(all, cell))
     }
 

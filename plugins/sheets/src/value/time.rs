@@ -1,6 +1,6 @@
 //! Dates and times of day as people write them.
 
-use chrono::NaiveDate;
+use chrono::{Datelike, NaiveDate};
 
 use super::Order;
 
@@ -168,6 +168,12 @@ fn days(year: (u32, usize), month: (u32, usize), day: (u32, usize)) -> Option<i3
     };
     let date = NaiveDate::from_ymd_opt(year as i32, month.0, day.0)?;
     (month.1 <= 2 && day.1 <= 2).then(|| date.to_epoch_days())
+}
+
+/// The date with day and month exchanged, if there is one. Both are in days since 1970.
+pub fn swapped(days: i32) -> Option<i32> {
+    let date = NaiveDate::from_epoch_days(days)?;
+    Some(NaiveDate::from_ymd_opt(date.year(), date.day(), date.month())?.to_epoch_days())
 }
 
 impl Stamp {

@@ -1,5 +1,10 @@
 //! The decoder on synthetic files.
 
+mod json;
+mod layout;
+mod saved;
+mod xlsx;
+
 use fieldlake_sdk::testing::{Recording, decode};
 use fieldlake_sdk::{Column, Key, Problem, Values};
 
@@ -76,6 +81,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         format!("\u{FEFF}{clean}\u{1A}"),
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
+        format!("{clean}AVG,606.25,\nSUM,1212.5,\nMax,1200,\n"),
+        clean.replace("Zo", "Subtotal,12.5,\nZo"),
         clean.replace('\n', "\n\n , ,\n"),
         clean.replace('\n', ",\n"),
         clean.replace(',', "\t"),
@@ -145,6 +152,45 @@ fn a_row_of_units_gives_the_numbers_theirs() {
 }
 
 #[test]
+fn two_rows_of_names_become_one() {
+    let expected = "Device text: A; Milk Time LF int32: 1; Milk Time RF int32: 2; \
+        Tries LF int32: 3; Tries RF int32: 4; Result text: ok";
+    for header in [
+        "Device,Milk Time,,Tries,,Result\n,LF,RF,LF,RF,",
+        ",Milk Time,,Tries,,\nDevice,LF,RF,LF,RF,Result",
+        "Device,Milk Time,Milk Time,Tries,Tries,Result\nDevice,LF,RF,LF,RF,Result",
+        "Visits,,,,,\n\n,Milk Time,,Tries\nDevice,LF,RF,LF,RF,Result",
+    ] {
+        assert_eq!(table(format!("{header}\nA,1,2,3,4,ok\n")), expected, "{header}");
+    }
+    assert_eq!(table("Farm,North,\na,b,a\n1,2,3\n"), "a int32: 1; b int32: 2; a_2 int32: 3");
+    let found = table_with(",Yield,\nday,1,2\nx,3,4\n", r#"{"header_row": 2, "group_row": true}"#);
+    assert_eq!(found, "day text: x; Yield 1 int32: 3; Yield 2 int32: 4");
+}
+
+#[test]
+fn summaries_are_left_out_and_names_that_look_like_them_are_not() {
+    for text in ["a,b\nAVG,3\nSUM,6\n1,2\n5,4\n", "a,b\n1,2\nMean,2\n5,4\nTotal: 2,\n"] {
+        let found = read(text, "{}").unwrap();
+        assert_eq!(show(&found), "a int32: 1|5; b int32: 2|4");
+        assert!(found.warnings[0].message.starts_with("left out 2 rows"));
+    }
+    assert_eq!(table("a,b\nRex,1\nMax,2\nTotal,3\n"), "a text: Rex|Max; b int32: 1|2");
+    assert_eq!(table("a,b\n7,1\nMax,2\n"), "a text: 7|Max; b int32: 1|2");
+    assert_eq!(table("a,b\nmin,1\nsum,2\n"), "a text: min|sum; b int32: 1|2");
+    assert_eq!(
+        table_with("a,b\nx,1\nSum,1\n", r#"{"total_row": false}"#),
+        "a text: x|Sum; b int32: 1|1"
+    );
+}
+
+#[test]
+fn a_tag_is_text_even_where_it_has_no_leading_zero() {
+    let found = table("EarTag,Animal_ID,id,tag weight\n5,6,7,8\n");
+    assert_eq!(found, "EarTag text: 5; Animal_ID text: 6; id int32: 7; tag weight int32: 8");
+}
+
+#[test]
 fn repeated_names_become_distinct_and_can_be_typed() {
     let found =
         table_with("Tag,tag_2,Tag\n1,2,3\n", r#"{"types": {"tag": "text", "tag_3": "int64"}}"#);
@@ -177,7 +223,19 @@ fn an_ambiguous_number_is_settled_by_the_file_or_refused() {
     assert_eq!(table("a;b\n1,234;0,5\n"), "a float64: 1.234; b float64: 0.5");
     assert_eq!(table("a,b\n\"1,234\",\"1,000,000\"\n"), "a int32: 1234; b int32: 1000000");
     assert_eq!(table("a,b\n1.234,x\n"), "a float64: 1.234; b text: x");
-    for text in ["a,b\n\"1,234\",x\n", "a;b\n1.234;x\n", "a;b;c\n1,234;0.5;0,5\n"] {
+    assert_eq!(table("a\tb\n1.234\t0.5\n"), "a float64: 1.234; b float64: 0.5");
+    for text in [
+        "a,b\n\"1,234\",x\n",
+        "a;b\n1.234;x\n",
+        "a;b;c\n1,234;0.5;0,5\n",
+        // Other columns tell nothing of a character that they lack, or against the separator.
+        "a\tb\n18.936\t1,000,000\n",
+        "a;b\n18.936;0,5\n",
+        "a;b\n18.936;0.5\n",
+        "a,b\n\"1,234\",0.5\n",
+        "a,b\n18.936,\"0,5\"\n",
+        "a,b\n18.936,1.000.000\n",
+    ] {
         assert!(refused(text, "{}", "ambiguous-number").hint.unwrap().contains("`decimal`"));
     }
     assert_eq!(table_with("a;b\n1.234;x\n", r#"{"decimal": ","}"#), "a int32: 1234; b text: x");
@@ -242,12 +300,12 @@ fn faults_are_told_with_their_place() {
 fn random_cells_come_back_across_the_pieces_of_a_large_file() {
     let mut random = fastrand::Rng::with_seed(3);
     let (mut text, mut words, mut numbers) = (String::from("word,number\r\n"), vec![], vec![]);
-    while text.len() < 400_000 {
+    while text.len() < 1_200_000 {
         let parts = ["a", ",", "\"", "\n", "\r\n", "é", " ", "温", ";"];
         let inner: String = (0..random.usize(..6)).map(|_| parts[random.usize(..9)]).collect();
         let number = (random.f64() - 0.5) * 10f64.powi(random.i32(-3..9));
         let number = format!("{number:.*}", random.usize(..12));
-        let word = format!("<{inner}>");
+        let word = format!("<{inner}{}>", "x".repeat(random.usize(..200)));
         text += &format!("\"{}\",{number}\r\n", word.replace('"', "\"\""));
         words.push(word);
         numbers.push(number.parse::<f64>().ok());
