@@ -6,7 +6,7 @@ use fieldlake_sdk::{Input, Output, Problem, Result};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
-use sheets::{Field, Grid, Header, Mark, Order, Row, Sheet, Stamp, number, quote};
+use sheets::{About, Field, Form, Grid, Header, Mark, Order, Row, Sheet, Stamp, number, quote};
 
 use crate::Job;
 use crate::table::{self, Origin};
@@ -48,8 +48,8 @@ impl<'de> Visitor<'de> for Item {
     }
 }
 
-/// A row for each item, whose place among them stands for its line.
-struct Items(Grid);
+/// A row for each item.
+struct Items(Grid, About);
 
 impl Sheet for Items {
     fn head(&self) -> &Grid {
@@ -58,6 +58,10 @@ impl Sheet for Items {
 
     fn scan(&mut self, visit: &mut dyn FnMut(&Grid) -> Result<()>) -> Result<()> {
         visit(&self.0)
+    }
+
+    fn about(&self) -> &About {
+        &self.1
     }
 
     fn findings(&self) -> Vec<(&'static str, String)> {
@@ -96,11 +100,7 @@ pub fn decode(input: &mut Input, job: &mut Job, output: &mut Output) -> Result<(
         as_of,
         custom: (!american).then_some((Unit::Kg, "in reports from outside the United States")),
     };
-    let settings = sheets::Settings {
-        decimal: Some(Mark::Point),
-        total_row: false,
-        ..job.settings.for_sheets()
-    };
+    let settings = sheets::Settings { decimal: Some(Mark::Point), ..job.settings.for_sheets() };
     table::emit(&mut items, header, origin, &settings, job, output)
 }
 
@@ -148,7 +148,8 @@ fn lay_out(items: &[Item]) -> Result<(Items, Header)> {
             grid.cells.push([start, grid.text.len() as u32]);
         }
     }
-    Ok((Items(grid), Header { line: 0, end: 0, title: String::new(), fields }))
+    let about = About { form: Form::Records, place: Some("item".into()), ..About::default() };
+    Ok((Items(grid, about), Header { line: 0, end: 0, title: String::new(), fields }))
 }
 
 /// Of `13:34`, which is hours and minutes, or of `0d 08h`.

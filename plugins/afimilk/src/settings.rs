@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fieldlake_sdk::{Problem, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sheets::{Mark, Order};
+use sheets::{Mark, Order, Type};
 
 use crate::units::{Mass, Unit};
 use crate::vocabulary;
@@ -41,17 +41,25 @@ pub struct Settings {
     pub header_row: Option<u32>,
     /// The texts that mean a missing value in a table, in place of the usual ones such as NA.
     pub nulls: Option<Vec<String>>,
+    /// Types of columns that the decoder does not know, by the file's names, like `{Collar: text}`.
+    #[serde(default)]
+    #[schemars(extend("default" = {}))]
+    pub types: BTreeMap<String, Type>,
+    /// The name of the one sheet to read from a workbook.
+    pub sheet: Option<String>,
+    /// Whether a table's rows of totals are left out. By default they are.
+    pub total_row: Option<bool>,
 }
 
 impl Settings {
-    /// Those that `sheets` may make findings about.
-    pub const SHARED: [&str; 6] =
-        ["date_order", "decimal", "separator", "encoding", "header_row", "nulls"];
-
     pub fn check(&self) -> Result<()> {
         if let Some(name) = self.keep_zeros.iter().find(|name| !vocabulary::is_measure(name)) {
             return Err(Problem::setting("keep_zeros", format!("there is no measure {name:?}"))
                 .hint("name the column as it is delivered, such as yield_kg"));
+        }
+        if let Some(name) = self.types.keys().find(|it| vocabulary::meaning(it, None).is_some()) {
+            return Err(Problem::setting(format!("types.{name}"), "this column's type is fixed")
+                .hint("if a text in it means missing, list that in `nulls`"));
         }
         for (name, &unit) in &self.units {
             if vocabulary::meaning(name, None).is_none_or(|it| !it.kind.takes(unit)) {
@@ -76,6 +84,9 @@ impl Settings {
             encoding: self.encoding.clone().unwrap_or(usual.encoding),
             header_row: self.header_row,
             nulls: self.nulls.clone(),
+            types: self.types.clone(),
+            sheet: self.sheet.clone(),
+            total_row: self.total_row.unwrap_or(usual.total_row),
             ..usual
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::io::Cursor;
 
 use fieldlake_sdk::testing::{Recording, decode};
 use fieldlake_sdk::{Confidence, Date, Decoder, LocalTime, Problem};
@@ -257,6 +258,44 @@ fn dates_that_a_spreadsheet_swapped_are_put_back() {
         let read = read(&format!("datesql,Animal_ID,DIM\n{a},5,1\n{b},5,2\n13/03/2025,5,3\n"));
         assert_eq!(read.column::<Date>("daily", "date"), expected);
     }
+}
+
+/// An xlsx file whose sheets have these names and these rows of text.
+fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let mut add = |path: &str, xml: String| {
+        zip.start_file(format!("xl/{path}"), zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, xml.as_bytes()).unwrap();
+    };
+    let (mut list, mut links) = (String::new(), String::new());
+    for ((name, text), nth) in sheets.iter().zip(1..) {
+        let path = format!("worksheets/{nth}.xml");
+        list += &format!(r#"<sheet name="{name}" sheetId="{nth}" r:id="r{nth}"/>"#);
+        links += &format!(r#"<Relationship Id="r{nth}" Target="{path}"/>"#);
+        let cell = |cell: &str| format!(r#"<c t="inlineStr"><is><t>{cell}</t></is></c>"#);
+        let row =
+            |line: &str| format!("<row>{}</row>", line.split(',').map(cell).collect::<String>());
+        let rows: String = text.lines().map(row).collect();
+        add(&path, format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"));
+    }
+    add("workbook.xml", format!("<workbook><sheets>{list}</sheets></workbook>"));
+    add("_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
+    zip.finish().unwrap().into_inner()
+}
+
+#[test]
+fn each_sheet_of_a_workbook_goes_to_the_table_of_its_kind() {
+    let book = workbook(&[
+        ("Notes", "Exported for the March trial"),
+        ("March", "Animal_Id,Date,Yield(gr)\n5,2025-03-31,30000"),
+        ("April", "Animal_Id,Date,Yield(gr)\n5,2025-04-01,31000"),
+        ("Scale", "Animal_Id,Date,Weight(gr)\n5,2025-04-01,600000"),
+        ("Milkings", "AnimalId,Date,Session,AMT(seconds)\n5,2025-04-01,0,300"),
+    ]);
+    let read = decode::<Afimilk>("a.xlsx", &book, "{}").unwrap();
+    assert_eq!(read.tables(), ["daily", "daily_scale", "sessions", "layout"]);
+    assert_eq!(read.column::<f64>("daily", "yield_kg"), [Some(30.0), Some(31.0)]);
+    assert_eq!(read.warnings.iter().map(|it| &*it.code).collect::<Vec<_>>(), ["other-sheet"]);
 }
 
 #[test]

@@ -136,10 +136,11 @@ pub fn settle(
         Problem::new("unknown-unit", message).at(format!("column {header:?}")).hint(hint)
     };
     let proven = match (kind, job.settings.mass_unit) {
+        (Kind::Mass(grams) | Kind::Rate(grams), _) if median >= grams => Unit::G,
         (Kind::Mass(_) | Kind::Rate(_), Some(mass)) => {
             return Ok(Some([Unit::Kg, Unit::Lb, Unit::G][mass as usize]));
         }
-        (Kind::Mass(grams) | Kind::Rate(grams), None) if median >= grams => Unit::G,
+
         (Kind::Mass(_) | Kind::Rate(_), None) => {
             let hint = || unclear("set `mass_unit` to kg or lb".into());
             return evidence.mass(job).map(Some).ok_or_else(hint);

@@ -47,7 +47,7 @@ impl Decoder for DairyComp {
                 output.emit_batch(export.table(), rows);
                 Ok(())
             })?;
-        findings.layout.retain(|finding| Settings::SHARED.contains(&finding.setting));
+        findings.layout.retain(|finding| !["date_order", "types"].contains(&finding.setting));
         findings.layout.extend(dating.into_iter().chain(footer));
         findings.emit_layout(output);
         Ok(())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fieldlake_sdk::same_name;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sheets::{Mark, Order};
+use sheets::{Mark, Order, Type};
 
 use crate::items;
 
@@ -30,12 +30,13 @@ pub struct Settings {
     pub header_row: Option<u32>,
     /// The texts that mean a missing value, in place of the usual ones such as `-` and `00000000`.
     pub nulls: Option<Vec<String>>,
+    /// Types of items, by the file's names, like `{NAME: text}`.
+    #[serde(default)]
+    #[schemars(extend("default" = {}))]
+    pub types: BTreeMap<String, Type>,
 }
 
 impl Settings {
-    /// Those whose findings by `sheets` are recorded.
-    pub const SHARED: [&str; 5] = ["decimal", "separator", "encoding", "header_row", "nulls"];
-
     /// The item that a header stands for, as [`items::spelling`] gives it.
     pub fn item(&self, header: &str) -> String {
         let renamed = self.items.iter().find(|(own, _)| same_name(own, header));
@@ -50,6 +51,7 @@ impl Settings {
             encoding: self.encoding.clone().unwrap_or(usual.encoding),
             header_row: self.header_row,
             nulls: self.nulls.clone(),
+            types: self.types.clone(),
             total_row: false,
             ..usual
         }

@@ -10,9 +10,8 @@ mod survey;
 use std::collections::BTreeMap;
 
 use fieldlake_sdk::{Input, Output, Problem, Result};
-use sheets::{Header, Sheet};
+use sheets::{About, Header, Sheet};
 
-use crate::settings::Settings;
 use crate::units::Unit;
 use crate::{Job, rows, vocabulary};
 use plan::Plan;
@@ -34,25 +33,17 @@ pub enum Origin<'a> {
 pub fn decode(input: &mut Input, job: &mut Job, output: &mut Output) -> Result<()> {
     let (settings, mut tables, mut refusal) = (job.settings.for_sheets(), BTreeMap::new(), None);
     sheets::each_sheet(input, &settings, &mut |sheet| {
-        let header = Header::find(sheet.head(), &settings);
-        let name = sheet.name().to_owned();
+        let name = sheet.name();
         // A workbook may also have sheets of notes.
         let cells = || sheet.head().rows.iter().flat_map(|row| sheet.head().filled(row));
-        if !name.is_empty() && !cells().any(names_cows) {
+        if sheet.is_one_of_several() && !cells().any(names_cows) {
             let message = format!("left out the sheet {name:?}, which has no column of cows");
             output.warn(Problem::new("other-sheet", message));
             refusal = Some(plan::no_cows());
             return Ok(());
         }
-        let origin = Origin::Sheet(&mut tables);
-        let emitted = header.and_then(|it| emit(sheet, it, origin, &settings, job, output));
-        emitted.map_err(|problem| match &problem.place {
-            Some(place) if !name.is_empty() && !place.starts_with("sheet ") => {
-                let place = format!("sheet {name:?}, {place}");
-                problem.at(place)
-            }
-            _ => problem,
-        })
+        let header = Header::find(sheet.head(), &settings)?;
+        emit(sheet, header, Origin::Sheet(&mut tables), &settings, job, output)
     })?;
     refusal.filter(|_| tables.is_empty()).map_or(Ok(()), Err)
 }
@@ -71,8 +62,9 @@ pub fn emit(
 ) -> Result<()> {
     let plan = Plan::new(&mut header, job.settings)?;
     let (mut survey, mut held, mut cells) = (Survey::default(), Vec::new(), 0);
+    let places = About { place: sheet.about().place.clone(), ..About::default() };
     let findings = sheets::read(sheet, &header, settings, output, &mut |batch, lines, _| {
-        survey.add(&plan, &batch, lines)?;
+        survey.add(&plan, &batch, |row| places.at(lines[row]))?;
         cells += batch.rows as usize * batch.columns.len();
         held.push(batch);
         if cells > HELD_CELLS {
@@ -80,8 +72,8 @@ pub fn emit(
         }
         Ok(())
     })?;
-    let shared = findings.layout.into_iter().filter(|it| Settings::SHARED.contains(&it.setting));
-    shared.for_each(|finding| job.keep(finding));
+    // Known columns have fixed types, whatever their names suggest.
+    findings.layout.into_iter().filter(|it| it.setting != "types").for_each(|it| job.keep(it));
     let settled = survey.settle(&plan, &origin, job)?;
 
     let (name, new) = match origin {

@@ -51,15 +51,19 @@ pub fn runs(column: &Column) -> Vec<(usize, usize, Option<&[u8]>)> {
 }
 
 impl Survey {
-    pub fn add(&mut self, plan: &Plan, batch: &Batch, lines: &[u64]) -> Result<()> {
+    pub fn add(
+        &mut self,
+        plan: &Plan,
+        batch: &Batch,
+        place: impl Fn(usize) -> String,
+    ) -> Result<()> {
         for (header, meaning) in &plan.known {
             let Some(column) = batch.column(header) else { continue };
             match (meaning.kind, &column.values) {
                 (Kind::Clock, _) => {
                     for (row, _, cell) in runs(column) {
                         let Some(cell) = cell else { continue };
-                        self.dates
-                            .add(cell, || format!("line {}, column {header:?}", lines[row]))?;
+                        self.dates.add(cell, || format!("{}, column {header:?}", place(row)))?;
                         if meaning.name == "date" && !self.days.contains(cell) {
                             self.days.insert(cell.into());
                         }
