@@ -19,6 +19,7 @@ from ingest import Command, arguments_parser, timed
 # A call is a byte: its number of B alleles, or 3 for a no-call.
 CALLS = [b"AA", b"AB", b"BB", b"--"]
 TOP = [b"A\tA", b"A\tG", b"G\tG", b"-\t-"]
+AB = [b"A\tA", b"A\tB", b"B\tB", b"-\t-"]
 SNP_NAMES = ["ARS-BFGL-NGS-{}", "BovineHD{:010}", "Hapmap{}-BTA", "BTB-{:08}"]
 
 
@@ -52,7 +53,7 @@ def long(snps: int, animals: int) -> Iterator[bytes]:
 
     def ending(call: int) -> bytes:
         score = 0.0 if call == 3 else chance.uniform(0.4, 0.98)
-        return b"\t%s\t%c\t%c\t%.4f\r\n" % (TOP[call], *CALLS[call], score)
+        return b"\t%s\t%s\t%.4f\r\n" % (TOP[call], AB[call], score)
 
     names = [name + b"\t" for name in snp_names(snps)]
     endings = [[ending(call) for call in range(4)] for _ in range(snps)]

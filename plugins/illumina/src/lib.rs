@@ -43,10 +43,10 @@ impl Decoder for Illumina {
         let lines = || head.split(['\r', '\n']).filter(|line| line.contains(char::is_alphanumeric));
         let is_long =
             |line: &str| ["snpname", "sample", "allele1-"].iter().all(|it| line.contains(it));
-        let names = lines().skip_while(|line| !line.starts_with("[data]")).nth(1);
-        let is_matrix = head.contains("numsnps")
-            && names.is_some_and(|line| line.starts_with(['\t', ',', ';', '|']));
-        match names.or(lines().next()).is_some_and(is_long) || is_matrix {
+        let data = || lines().skip_while(|line| !line.starts_with("[data]"));
+        let is_matrix =
+            |line: &str| head.contains("numsnps") && line.starts_with(['\t', ',', ';', '|']);
+        match data().chain(lines().take(1)).any(is_long) || data().any(is_matrix) {
             true => Confidence::Certain,
             false => Confidence::No,
         }
@@ -65,7 +65,13 @@ fn read(settings: &Settings, input: &mut Input, output: &mut Output) -> Result<(
     let head = sheet.head();
     let is = |row: &Row, name: &str| head.cell(row, 0).eq_ignore_ascii_case(name.as_bytes());
     let start = head.rows.iter().position(|row| is(row, "[Data]")).map_or(0, |data| data + 1);
-    let row = head.rows.get(start).ok_or_else(|| not_a_report("it has no row of column names"))?;
+    let is_long = |row: &&Row| head.cells(row).any(|cell| same_name(text(cell), "SNP Name"));
+    let is_matrix = |row: &&Row| start > 0 && is(row, "");
+    let below = || head.rows[start..].iter();
+    let long = below().find(is_long);
+    let row = long.or_else(|| below().find(is_matrix)).ok_or_else(|| {
+        not_a_report("no row names the column \"SNP Name\", or a matrix's samples below [Data]")
+    })?;
     let names = Names {
         line: row.line,
         cells: head.cells(row).take(head.extent(row)).map(|cell| text(cell).into()).collect(),
@@ -77,10 +83,9 @@ fn read(settings: &Settings, input: &mut Input, output: &mut Output) -> Result<(
     };
     let facts: Vec<(String, String)> = facts.map(fact).collect();
 
-    let is_matrix = start > 0 && names.cells[0].is_empty() && names.find("SNP Name").is_none();
-    let samples = match is_matrix {
-        true => matrix::read(&mut sheet, &names, settings.coding, output)?,
-        false => long::read(&mut sheet, &names, output)?,
+    let samples = match long.is_some() {
+        true => long::read(&mut sheet, &names, output)?,
+        false => matrix::read(&mut sheet, &names, settings.coding, output)?,
     };
     samples.emit(output);
     emit_header(&facts, output);

@@ -25,10 +25,12 @@ pub fn read(sheet: &mut dyn Sheet, names: &Names, output: &mut Output) -> Result
     let mut long =
         Long::new(names).map_err(|problem| problem.at(format!("line {}", names.line)))?;
     sheet.scan(&mut |grid| {
-        if long.snps.ends.len() >= BATCH_ROWS {
-            long.flush(output);
-        }
-        names.below(grid).iter().try_for_each(|row| long.add(grid, row))
+        names.below(grid).iter().try_for_each(|row| {
+            if long.snps.ends.len() >= BATCH_ROWS {
+                long.flush(output);
+            }
+            long.add(grid, row)
+        })
     })?;
     long.flush(output);
     Ok(long.samples)

@@ -50,6 +50,16 @@ fn other_separators_and_decimal_commas_give_the_same_rows() {
 }
 
 #[test]
+fn a_title_above_the_names_is_passed_over() {
+    for data in [LONG, MATRIX] {
+        assert_eq!(
+            decode(&format!("Herd 4\n\n{data}")).unwrap().batches,
+            decode(data).unwrap().batches
+        );
+    }
+}
+
+#[test]
 fn both_forms_agree_across_batches() {
     let (mut random, samples) = (fastrand::Rng::with_seed(1), 301);
     let mut matrix: String = (0..samples).map(|sample| format!("\t{sample:03}")).collect();

@@ -103,14 +103,16 @@ impl Header {
         let mut all: Vec<(usize, Series)> = Vec::new();
         for (column, name) in self.names.iter().enumerate() {
             if ![self.station, self.time].contains(&column) && !name.is_empty() {
-                let series = Series::new(name, |_| Some(unit(column).into()))?;
-                if let Some((other, _)) = all.iter().find(|(_, other)| other.is_same(&series)) {
+                let series = Series::new(name, |_| Some(unit(column).into()));
+                if let Some((other, _)) = all.iter().find(|(_, other)| other.key() == series.key())
+                {
                     let why = format!("columns {} and {} have one name", other + 1, column + 1);
                     return Err(not_a_time_series(&why));
                 }
                 all.push((column, series));
             }
         }
+        all.sort_by(|one, other| one.1.key().cmp(&other.1.key()));
         Ok(all)
     }
 }

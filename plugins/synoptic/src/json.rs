@@ -116,8 +116,9 @@ fn read_station(site: Site, units: &BTreeMap<String, Value>, tables: &mut Tables
         {
             *value = value.to_string().into();
         }
-        columns.push((Series::new(&name, unit)?, values));
+        columns.push((Series::new(&name, unit), values));
     }
+    columns.sort_by(|one, other| one.0.key().cmp(&other.0.key()));
     times.iter().enumerate().try_for_each(|(row, time)| {
         let cells = columns.iter().map(|(series, values)| (series, cell(&values[row])));
         let observed = tables.observe(station, time.as_str().unwrap_or_default(), cells);

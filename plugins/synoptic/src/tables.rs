@@ -111,14 +111,15 @@ impl<'a> Tables<'a> {
         let time = crate::time::instant(time, station)?;
         let (mut common, mut count) = ([None; COMMON.len()], 0);
         for (series, cell) in cells {
-            match (cell, series.common) {
+            match (cell, &series.common) {
                 (Cell::Missing, _) => continue,
-                (Cell::Number(value), Some(to)) => {
+                (_, Some(Err(problem))) => return Err(problem.clone()),
+                (Cell::Number(value), Some(Ok(to))) => {
                     if !series.derived || common[to.column].is_none() {
                         common[to.column] = Some(to.metric(value));
                     }
                 }
-                (Cell::Text(_), Some(to)) => {
+                (Cell::Text(_), Some(Ok(to))) => {
                     let message = format!("{} is not a number", COMMON[to.column].0);
                     return Err(Problem::new("not-a-number", message)
                         .hint("a missing value is an empty cell, or null in JSON"));

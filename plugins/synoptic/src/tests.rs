@@ -76,6 +76,13 @@ fn readings_keep_every_value_as_it_came() {
 }
 
 #[test]
+fn a_variable_with_no_values_needs_no_unit() {
+    let idle =
+        JSON.replace(r#""air_temp_set_1""#, r#""altimeter_set_1": [null, null], "air_temp_set_1""#);
+    assert_eq!(decode(&idle).unwrap().batches, decode(JSON).unwrap().batches);
+}
+
+#[test]
 fn stations_in_one_csv_have_their_own_columns() {
     let second = "# STATION: B2\nStation_ID,Date_Time,altimeter_set_1\n,,Millibars\nB2,2026-02-01T08:00:00Z,1000\n";
     let output = decode(&format!("{CSV}{second}")).unwrap();

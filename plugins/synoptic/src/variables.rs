@@ -84,12 +84,13 @@ pub struct Series {
     pub sensor: i32,
     pub derived: bool,
     pub unit: Option<String>,
-    pub common: Option<Common>,
+    /// A unit that cannot be converted is an error only once there is a value.
+    pub common: Option<Result<Common>>,
 }
 
 impl Series {
     /// `name` is like `air_temp_set_1d`. `unit` is asked with the variable's name.
-    pub fn new(name: &str, unit: impl FnOnce(&str) -> Option<String>) -> Result<Self> {
+    pub fn new(name: &str, unit: impl FnOnce(&str) -> Option<String>) -> Self {
         let name = name.to_lowercase().replace(' ', "_");
         let numbered = name.rsplit_once("_set_").and_then(|(variable, set)| {
             Some((variable, set.strip_suffix('d').unwrap_or(set).parse().ok()?, set.ends_with('d')))
@@ -97,13 +98,13 @@ impl Series {
         let (variable, sensor, derived) = numbered.unwrap_or((&name, 1, false));
         let unit = unit(variable).filter(|unit| !unit.is_empty());
         let column = COMMON.iter().position(|known| known.0 == variable && sensor == 1);
-        let common = column.map(|column| conversion(column, unit.as_deref())).transpose()?;
-        Ok(Self { variable: variable.into(), sensor, derived, unit, common })
+        let common = column.map(|column| conversion(column, unit.as_deref()));
+        Self { variable: variable.into(), sensor, derived, unit, common }
     }
 
-    pub fn is_same(&self, other: &Self) -> bool {
+    /// What tells series apart, and orders an observation's readings.
+    pub fn key(&self) -> (&str, i32, bool) {
         (&self.variable, self.sensor, self.derived)
-            == (&other.variable, other.sensor, other.derived)
     }
 }
 
