@@ -113,6 +113,7 @@ mod tests {
         let mut points: Vec<Point> = (0..20_000).map(|_| [random.f64(), random.f64()]).collect();
         points.insert(9_000, [2.0, -1.0]);
         cloud(&mut points, 64);
-        assert!(points.contains(&[2.0, -1.0]) && (256..=1024).contains(&points.len()));
+        assert!(points.contains(&[2.0, -1.0]));
+        assert_eq!(points.len(), 32 * 32 + 1);
     }
 }

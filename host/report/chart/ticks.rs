@@ -104,6 +104,10 @@ impl Scale {
             }
         };
         match self {
+            Self::Number if step >= 1e3 && (1e5..1e15).contains(&largest) => {
+                let sign = |at: f64| if at < 0.0 { "-" } else { "" };
+                numbers(range, step, |at| format!("{}{}", sign(at), number(at.abs() as u64)))
+            }
             Self::Number => numbers(range, step, plain),
             Self::Count => numbers(range, step.max(1.0), |at| number(at as u64)),
             Self::Names(names) => {
@@ -149,6 +153,7 @@ mod tests {
             "1000.010|1000.015|1000.020|1000.025|1000.030|1000.035"
         );
         assert_eq!(labels(Scale::Number, 0.0, 2.4e-9), "0|5e−10|1.0e−9|1.5e−9|2.0e−9");
+        assert_eq!(labels(Scale::Number, -2e5, 2.4e5), "−200,000|−100,000|0|100,000|200,000");
         assert_eq!(labels(Scale::Count, 0.0, 2.0), "0|1|2");
     }
 

@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::Page;
 use super::parts::{self, Mood, left_out, or_cause};
-use super::rows::{self, quoted, select};
+use super::rows::{self, Rows, SHOWN_COLUMNS, quoted, select};
 use super::{arrivals, rejects};
 use crate::lake::Table;
 use crate::lake::definition::INPUT;
+use crate::lake::derivation::Basis;
 use crate::lake::metadata::{ColumnNote, Metadata, plain};
 use crate::lake::newest::ROW;
 use crate::report::bins::bars_for;
@@ -18,19 +19,21 @@ use crate::report::chart::{self, Size};
 use crate::report::profile::{Estimate, Labels, Measures, Profile, Values};
 use crate::report::values::implied_unit;
 use crate::report::words::{clip, count, number, percent};
-use crate::table::Role;
+use crate::table::{Role, names};
 
 const MAX_COLUMNS: usize = 120;
 /// Bytes, past which no further table of one source or step is begun.
 const ROOM: usize = 250_000;
 /// A view may sort or join in memory, so it is computed only over tables with so many values.
 const VIEW_VALUES: u64 = 100_000_000;
-/// A derived table with no more rows is also shown as it is.
+/// A derived table with no more rows is shown as it is.
 const SHORT: u64 = 20;
 const SKETCH: Size = Size { width: 240, height: 56 };
 
 struct Card {
     name: String,
+    /// As its file spells it, if that is more than a matter of case and spacing.
+    original: Option<String>,
     kind: String,
     unit: Option<String>,
     profile: Option<Profile>,
@@ -39,7 +42,7 @@ struct Card {
 impl Card {
     fn new(name: &str, kind: String, arrow: &DataType, unit: Option<&str>) -> Self {
         let unit = implied_unit(arrow).or(unit).map(String::from);
-        Self { name: name.into(), kind, unit, profile: Profile::new(arrow) }
+        Self { name: name.into(), original: None, kind, unit, profile: Profile::new(arrow) }
     }
 }
 
@@ -64,6 +67,12 @@ fn measures(name: &str, measures: &Measures) -> Markup {
 
 fn labels(labels: &Labels, present: u64) -> Markup {
     let commonest = labels.commonest(5);
+    if present > 5 && commonest.exact && commonest.value[0].0 == 1 {
+        return html! {
+            p.quiet { "All differ, such as" }
+            @for (_, label) in &commonest.value[..3] { p.sample { (label) } }
+        };
+    }
     html! {
         @if commonest.value.is_empty() { p.none { @if present == 0 { "No values" } @else { "No value is common" } } }
         ul.commonest {
@@ -78,11 +87,12 @@ fn labels(labels: &Labels, present: u64) -> Markup {
     }
 }
 
-fn card(Card { name, kind, unit, profile }: &Card, note: Option<&ColumnNote>) -> Markup {
+fn card(Card { name, original, kind, unit, profile }: &Card, note: Option<&ColumnNote>) -> Markup {
     let ColumnNote { description, unit: noted_unit, example } = note.cloned().unwrap_or_default();
     html! {
         div.card {
             h5 { (clip(name, 100)) }
+            @if let Some(original) = original { p.quiet { "“" (clip(original, 100)) "”" } }
             p.kind { (clip(kind, 40)) @if let Some(unit) = unit.clone().or(noted_unit) { " · " b { (clip(&unit, 40)) } } }
             @if description.is_some() || example.is_some() {
                 p.about {
@@ -113,7 +123,7 @@ fn card(Card { name, kind, unit, profile }: &Card, note: Option<&ColumnNote>) ->
     }
 }
 
-/// `rows` is known for a table, and counted for a view.
+/// `rows` is known for a table, and counted for a view. Only a source has `metadata`.
 fn cards(
     page: &Page,
     from: &str,
@@ -126,14 +136,27 @@ fn cards(
     let sql =
         select(cards.iter().filter(|card| card.profile.is_some()).map(|card| &*card.name), from);
     let mut profiles: Vec<_> = cards.iter_mut().filter_map(|card| card.profile.as_mut()).collect();
+    let mut short =
+        (metadata.is_none() && profiles.len() == all && all <= SHOWN_COLUMNS).then(Vec::new);
     if !profiles.is_empty() && rows != Some(0) {
         for batch in page.query(&sql)? {
             let batch = batch?;
             let columns = profiles.par_iter_mut().zip(batch.columns());
             page.pool.install(|| columns.try_for_each(|(profile, column)| profile.add(column)))?;
+            short = short.filter(|_| profiles[0].rows <= SHORT);
+            short
+                .iter_mut()
+                .filter(|_| batch.num_rows() > 0)
+                .for_each(|all| all.push(batch.clone()));
         }
     }
     let rows = profiles.first().map(|profile| profile.rows).or(rows);
+    if let Some(batches) = short.filter(|batches| !batches.is_empty()) {
+        return Ok((
+            rows,
+            Rows::gather(&batches[0].schema(), batches.into_iter().map(Ok))?.table(),
+        ));
+    }
     let markup = html! {
         @if rows != Some(0) {
             div.cards { @for one in &cards { (card(one, metadata.and_then(|all| all.column(&one.name)))) } }
@@ -160,7 +183,11 @@ fn table(page: &Page, name: &str, table: &Table, metadata: Option<&Metadata>) ->
     let columns = definition.columns.iter().filter(|own| ![INPUT, ROW].contains(&&*own.name));
     let columns = Vec::from_iter(columns.map(|own| {
         let kind = own.column.kind;
-        Card::new(&own.name, kind.to_string(), &kind.arrow(), own.column.unit.as_deref())
+        let card =
+            Card::new(&own.name, kind.to_string(), &kind.arrow(), own.column.unit.as_deref());
+        let spelled = own.column.original.trim_matches(['{', '}']);
+        let differs = names::loosely(spelled) != names::loosely(&own.name);
+        Card { original: differs.then(|| spelled.into()), ..card }
     }));
     let newest = page.at.newest_of(name);
     let view = newest.filter(|_| values(table) <= VIEW_VALUES);
@@ -181,14 +208,13 @@ fn table(page: &Page, name: &str, table: &Table, metadata: Option<&Metadata>) ->
         } @else if let Some(newest) = newest {
             p.left-out { "This is every delivery. " code { (newest) } ", with the newest rows alone, is too large to compute here." }
         }
-        @if definition.derived && (1..=SHORT).contains(&table.rows()) { (rows::first(page, name, table, SHORT)?) }
         (cards)
     })
 }
 
 /// One that a pipeline declares.
-pub fn view(page: &Page, name: &str) -> Result<Markup> {
-    let read = page.at.steps[name].basis.reads.keys().filter_map(|table| page.at.tables.get(table));
+pub fn view(page: &Page, name: &str, basis: &Basis) -> Result<Markup> {
+    let read = basis.reads.keys().filter_map(|table| page.at.tables.get(table));
     if read.map(values).sum::<u64>() > VIEW_VALUES {
         return Ok(html! { p.left-out { "It reads too much to be computed here." } });
     }

@@ -48,7 +48,8 @@ fn chart(page: &Page, name: &str, table: &Table, [x, y]: [&str; 2]) -> Result<Ch
 /// Each precision holds from the recall before, so that the area is the average precision.
 fn stairs(points: &[Point]) -> Vec<Point> {
     let before = [0.0].into_iter().chain(points.iter().map(|point| point[0]));
-    before.zip(points).flat_map(|(before, &[x, y])| [[before, y], [x, y]]).collect()
+    let gains = before.zip(points).filter(|(before, point)| point[0] > *before);
+    gains.flat_map(|(before, &[x, y])| [[before, y], [x, y]]).collect()
 }
 
 fn curves(page: &Page, name: &str, table: &Table) -> Result<Markup> {

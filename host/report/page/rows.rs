@@ -1,9 +1,9 @@
 //! A few rows of a query, as text and as a table.
 
 use anyhow::Result;
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::{DataType, Float64Type, Schema};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use maud::{Markup, html};
 
@@ -14,7 +14,7 @@ use crate::report::values::Sort;
 use crate::report::words::{clip, figure};
 
 const CELL_CHARS: usize = 400;
-const SHOWN_COLUMNS: usize = 16;
+pub const SHOWN_COLUMNS: usize = 16;
 
 /// A name as SQL, whatever it holds.
 pub fn quoted(name: &str) -> String {
@@ -51,11 +51,17 @@ impl Rows {
     /// The query has a `LIMIT`.
     pub fn of(page: &Page, sql: &str) -> Result<Self> {
         let query = page.query(sql)?;
-        let schema = query.schema();
+        Self::gather(&query.schema(), query)
+    }
+
+    pub fn gather(
+        schema: &Schema,
+        batches: impl Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<Self> {
         let columns =
             schema.fields().iter().map(|f| (f.name().clone(), f.data_type().is_numeric()));
         let mut all = Self { columns: columns.collect(), cells: Vec::new() };
-        for rows in query {
+        for rows in batches {
             let rows = rows?;
             let columns = rows.columns().iter().map(cells).collect::<Result<Vec<_>>>()?;
             let row = |nth: usize| columns.iter().map(|column| column[nth].clone()).collect();

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::parts::{self, Mood, or_cause, within};
 use super::{Page, columns, model, rejects};
 use crate::lake::derivation::{Kind, State};
+use crate::query;
 use crate::report::words::clip;
 
 const WARNINGS_ROOM: usize = 3_000;
@@ -12,7 +13,9 @@ const WARNINGS_ROOM: usize = 3_000;
 pub fn section(page: &Page, name: &str) -> Markup {
     let step = &page.at.steps[name];
     let (kind, chain) = (step.formula.kind, &step.formula.chain);
-    let reads = step.basis.reads.keys().filter(|table| !table.starts_with('_'));
+    let of_view = (kind == Kind::View).then(|| query::basis(page.at, &step.formula.sql).ok());
+    let basis = of_view.flatten().unwrap_or_else(|| step.basis.clone());
+    let reads = basis.reads.keys().filter(|table| !table.starts_with('_'));
     let reads: Vec<&str> = reads.map(|table| page.at.newest_of(table).unwrap_or(table)).collect();
     html! {
         section.panel id={ "of-" (name) } {
@@ -29,7 +32,7 @@ pub fn section(page: &Page, name: &str) -> Markup {
             }))
             @match kind {
                 Kind::Model => (model::results(page, name)),
-                Kind::View => (or_cause(columns::view(page, name))),
+                Kind::View => (or_cause(columns::view(page, name, &basis))),
                 Kind::Table | Kind::Prediction => {
                     (rejects::accounts(page, name, chain))
                     (columns::tables(page, name, None))
