@@ -22,13 +22,14 @@ pub struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn survey(sheet: &'a mut dyn Sheet, header: &Header, names: &Names) -> Result<Self> {
         let place = |wanted: &str| names.iter().position(|(_, name)| name == wanted);
-        let [cow, birth, fresh, dim] = ["cow", "birth_date", "fresh_date", "dim"].map(place);
+        let [birth, fresh, dim] = ["birth_date", "fresh_date", "dim"].map(place);
+        let label = place("cow").or(place("month")).or(place("date"));
         let day = place("date").or(place("today"));
         let (mut footer, mut support, mut short_years) = (Vec::new(), [(0u64, 0); 2], false);
         sheet.scan(&mut |grid| {
             for row in grid.rows.iter().filter(|row| row.line > header.end) {
                 let cell = |place: Option<usize>| place.map_or(&[][..], |it| grid.cell(row, it));
-                if is_footer(grid, row, cell(cow)) {
+                if is_footer(grid, row, cell(label)) {
                     footer.push((row.line, grid.show(row)));
                     continue;
                 }
@@ -77,11 +78,11 @@ impl<'a> Body<'a> {
     }
 }
 
-fn is_footer(grid: &Grid, row: &Row, cow: &[u8]) -> bool {
-    let first = grid.filled(row).next().unwrap_or_default();
-    let word = first.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
-    (cow.is_empty() || cow == first)
-        && FOOTERS.iter().any(|footer| footer.as_bytes().eq_ignore_ascii_case(word))
+/// `label` is the cell that says what the row is of: a cow, or a month.
+fn is_footer(grid: &Grid, row: &Row, label: &[u8]) -> bool {
+    let label = if label.is_empty() { grid.filled(row).next().unwrap_or_default() } else { label };
+    let word = label.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
+    label.starts_with(b"==") || FOOTERS.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(word))
 }
 
 impl Sheet for Body<'_> {

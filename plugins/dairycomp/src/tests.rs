@@ -94,6 +94,12 @@ fn a_summary_has_months_and_its_footer_is_recorded() {
 }
 
 #[test]
+fn a_footer_is_found_wherever_the_months_stand() {
+    let read = read("Note,Total,Dates\na,21,Dec21\nb,=====,=====\nc,21,Total\n");
+    assert_eq!(read.column::<i32>("summary", "total"), [Some(21)]);
+}
+
+#[test]
 fn a_summary_by_weeks_has_dates() {
     let read = read(&SUMMARY.replace("Dec21", "12/27/21").replace("Jan22", "01/03/22"));
     assert_eq!(read.column::<Date>("summary", "date"), [day("2021-12-27"), day("2022-01-03")]);
