@@ -101,7 +101,7 @@ fn workbook(rows: &[Vec<Cell>]) -> Result<Vec<u8>> {
             r#"<Relationships xmlns="{schemas}/package/2006/relationships">{each}</Relationships>"#
         )
     };
-    let types = [("workbook", "sheet.main"), ("sheet", "worksheet"), ("styles", "styles")].map(|(part, kind)| {
+    let types = [("workbook", "sheet.main"), ("worksheets/sheet1", "worksheet"), ("styles", "styles")].map(|(part, kind)| {
         format!(r#"<Override PartName="/xl/{part}.xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"/>"#)
     });
     let parts = [
@@ -115,7 +115,7 @@ fn workbook(rows: &[Vec<Cell>]) -> Result<Vec<u8>> {
         ("_rels/.rels", relations(&[("officeDocument", "xl/workbook.xml")])),
         (
             "xl/_rels/workbook.xml.rels",
-            relations(&[("worksheet", "sheet.xml"), ("styles", "styles.xml")]),
+            relations(&[("worksheet", "worksheets/sheet1.xml"), ("styles", "styles.xml")]),
         ),
         (
             "xl/workbook.xml",
@@ -127,11 +127,11 @@ fn workbook(rows: &[Vec<Cell>]) -> Result<Vec<u8>> {
             // Format 22 is a date with hours and minutes.
             "xl/styles.xml",
             format!(
-                r#"<styleSheet {main}><fonts><font/></fonts><fills><fill><patternFill/></fill></fills><borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="22" applyNumberFormat="1"/></cellXfs></styleSheet>"#
+                r#"<styleSheet {main}><fonts><font/></fonts><fills><fill><patternFill/></fill></fills><borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="22" applyNumberFormat="1"/></cellXfs><cellStyles><cellStyle name="Normal" xfId="0"/></cellStyles></styleSheet>"#
             ),
         ),
         (
-            "xl/sheet.xml",
+            "xl/worksheets/sheet1.xml",
             format!(
                 r#"<worksheet {main}><sheetData>{sheet}</sheetData><mergeCells><mergeCell ref="F1:I1"/><mergeCell ref="J1:M1"/></mergeCells></worksheet>"#
             ),
