@@ -1,7 +1,5 @@
 //! Sheets of formats that give each value its place, and know a number from a text.
 
-use std::io::Write;
-
 use fieldlake_sdk::{Problem, Result};
 
 use crate::csv::split::{is_filler, trim};
@@ -18,7 +16,7 @@ const KEPT: usize = 64 << 20;
 const MAX_COLUMNS: usize = 16_384;
 /// Beyond so many cells, one in a thousand must have a value. A small file could otherwise stand
 /// for billions of empty cells.
-const SPARSE: u64 = 16 << 20;
+const SPARSE: u64 = 4 << 20;
 
 fn size(grid: &Grid) -> usize {
     grid.text.len() + size_of_val(&grid.cells[..]) + size_of_val(&grid.rows[..])
@@ -70,11 +68,17 @@ impl Cells<'_> {
         self.put(line, column, |into| into.extend_from_slice(text.as_bytes()))
     }
 
-    pub fn number(&mut self, line: u64, column: usize, number: impl std::fmt::Debug) -> Result<()> {
+    /// A number or a boolean.
+    pub fn number(
+        &mut self,
+        line: u64,
+        column: usize,
+        number: impl serde::Serialize,
+    ) -> Result<()> {
         let mark = self.mark.byte();
         self.put(line, column, |into| {
             let start = into.len();
-            write!(into, "{number:?}").expect("a vector takes all");
+            serde_json::to_writer(&mut *into, &number).expect("a vector takes all");
             into[start..].iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = mark);
         })
     }

@@ -112,6 +112,22 @@ impl Grid {
         &self.text[start as usize..end as usize]
     }
 
+    /// The `N` bytes of text that end with a cell, and its length, if that is from 1 to `N`.
+    /// One load of a fixed size is several times as quick as a loop over the cell.
+    #[inline(always)]
+    pub(crate) fn ending<const N: usize>(
+        &self,
+        row: &Row,
+        column: usize,
+    ) -> Option<([u8; N], u32)> {
+        let &[start, end] = self.cells.get(row.first as usize + column)?;
+        let length = end.wrapping_sub(start);
+        if column >= row.width as usize || length.wrapping_sub(1) >= N as u32 {
+            return None;
+        }
+        Some((*self.text.get(..end as usize)?.last_chunk()?, length))
+    }
+
     pub fn cells(&self, row: &Row) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator {
         (0..row.width as usize).map(move |column| self.cell(row, column))
     }

@@ -33,8 +33,33 @@ pub fn is_json(name: &str, start: &[u8]) -> bool {
     match (marks.next(), marks.next()) {
         (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')) => true,
         (Some(b'['), Some(b']')) if marks.next().is_none() => true,
-        (Some(b'{' | b'['), _) => is_named(name, &["json", "jsonl", "ndjson"]),
-        _ => false,
+        // A file that is named so and has a stray first line is bad JSON, and no table of text.
+        (first, _) => {
+            is_named(name, &["json", "jsonl", "ndjson"])
+                && (matches!(first, Some(b'{' | b'[')) || start.contains(&b'{'))
+        }
+    }
+}
+
+/// Python writes `NaN` and `Infinity`, which JSON lacks. They become texts of the same length.
+fn quote_non_finite(text: &mut [u8]) {
+    const WORDS: [(&str, &str); 3] =
+        [("NaN", "\"\" "), ("Infinity", "\"inf\"   "), ("-Infinity", "\"-inf\"   ")];
+    let (mut at, mut quoted) = (0, false);
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            b'\\' => at += 1,
+            b'"' => quoted = !quoted,
+            b'N' | b'I' | b'-' if !quoted => {
+                let found = WORDS.iter().find(|(word, _)| text[at..].starts_with(word.as_bytes()));
+                if let Some((word, instead)) = found {
+                    text[at..at + word.len()].copy_from_slice(instead.as_bytes());
+                    at += word.len() - 1;
+                }
+            }
+            _ => {}
+        }
+        at += 1;
     }
 }
 
@@ -166,9 +191,14 @@ fn each_line(
         }
         reading.read(input, &mut text, line)?;
         let used = text.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
-        for record in text[..used].split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii) {
-            if !record.is_empty() {
-                keys.record(&parse(record, line)?, line, cells)?;
+        for record in text[..used].split_inclusive_mut(|&byte| byte == b'\n') {
+            if !record.trim_ascii().is_empty() {
+                if let Ok(node) = parse(record, line) {
+                    keys.record(&node, line, cells)?;
+                } else {
+                    quote_non_finite(record);
+                    keys.record(&parse(record.trim_ascii_end(), line)?, line, cells)?;
+                }
             }
             line += 1;
         }
@@ -180,10 +210,11 @@ fn each_line(
 /// Whether the first line is a whole object, and more follows. One line alone is told by its name.
 fn is_lines(text: &[u8], name: &str) -> bool {
     let mut lines = text.trim_ascii().splitn(2, |&byte| byte == b'\n');
-    let first = lines.next().unwrap_or_default();
+    let mut first = lines.next().unwrap_or_default().to_vec();
+    quote_non_finite(&mut first);
     (lines.next().is_some() || is_named(name, &["jsonl", "ndjson"]))
         && first.starts_with(b"{")
-        && parse(first, 1).is_ok()
+        && parse(&first, 1).is_ok()
 }
 
 pub fn each_sheet(input: &mut Input, settings: &Settings, visit: &mut Visit) -> Result<()> {
@@ -211,6 +242,7 @@ pub fn each_sheet(input: &mut Input, settings: &Settings, visit: &mut Visit) -> 
     while !reading.ended {
         reading.read(input, &mut text, 1)?;
     }
+    quote_non_finite(&mut text);
     let document = parse(text.trim_ascii_end(), 1)?;
     let (tables, title) = chosen(&document, settings)?;
     for (name, rows) in &tables {

@@ -59,7 +59,7 @@ impl<'a> Visitor<'a> for Any {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<Node<'a>, A::Error> {
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(8);
         while let Some(entry) = entries.next_entry()? {
             let (Node::Text(key), value) = entry else { return Err(Error::custom("not a key")) };
             all.push((key, value));

@@ -103,7 +103,9 @@ fn is_measured(node: &Node) -> bool {
 pub fn looks_like_records(head: &[u8]) -> bool {
     let (head, ..) = encoding_rs::UTF_8.decode(head);
     let whole = closed(head.as_bytes());
-    let Ok(document) = serde_json::from_slice::<Node>(&whole) else { return false };
+    let mut valid = whole.clone();
+    super::quote_non_finite(&mut valid);
+    let Ok(document) = serde_json::from_slice::<Node>(&valid) else { return false };
     let rest = head.get(whole.len()..).unwrap_or_default();
     let tables = Tables::of(&document);
     let is_series = |items: &[Node]| items.len() >= SERIES && items.iter().any(is_measured);

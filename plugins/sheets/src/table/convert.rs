@@ -8,6 +8,7 @@ use super::header::Field;
 use super::markers::Extremes;
 use crate::sheet::{Grid, Row, quote, same};
 use crate::value::nulls::Nulls;
+use crate::value::number::Short;
 use crate::value::time::{Clock, Stamp, swapped};
 use crate::value::{Mark, Order, Type, boolean, number};
 
@@ -45,6 +46,38 @@ fn no_values(kind: Option<Type>) -> Values {
         Some(Type::LocalTime) => Values::LocalTime(Vec::new()),
         Some(Type::Instant) => Values::Instant(Vec::new()),
     }
+}
+
+/// Fills slots for as long as the rows have short numbers that convert, and says how many.
+#[inline(never)]
+fn fill_short<T>(
+    grid: &Grid,
+    rows: &[Row],
+    column: usize,
+    mark: Mark,
+    slots: &mut [T],
+    convert: impl Fn(Short) -> Option<T>,
+) -> usize {
+    let value = |row| {
+        let (bytes, length) = grid.ending(row, column)?;
+        convert(Short::ending(u64::from_le_bytes(bytes), length, mark)?)
+    };
+    slots.iter_mut().zip(rows).map_while(|(slot, row)| value(row).map(|it| *slot = it)).count()
+}
+
+/// Appends an ASCII cell of 2 to 16 bytes without a call to copy it, which costs more than the copy.
+#[inline(always)]
+fn push_short(grid: &Grid, row: &Row, column: usize, texts: &mut Packed) -> Option<()> {
+    let (bytes, length) = grid.ending::<16>(row, column)?;
+    let word = u128::from_le_bytes(bytes) >> (128 - 8 * length);
+    if word & u128::from_le_bytes([0x80; 16]) != 0 || length < 2 {
+        return None;
+    }
+    let end = texts.bytes.len() + length as usize;
+    texts.bytes.extend_from_slice(&word.to_le_bytes());
+    texts.bytes.truncate(end);
+    texts.ends.push(end as u32);
+    Some(())
 }
 
 impl<'a> Converter<'a> {
@@ -88,14 +121,19 @@ impl<'a> Converter<'a> {
         match &mut values {
             Values::Boolean(values) => self.parse(grid, rows, values, boolean)?,
             Values::Int32(values) => {
-                self.parse(grid, rows, values, |cell| number::whole(cell, mark)?.try_into().ok())?;
+                let long = |cell: &[u8]| number::whole(cell, mark)?.try_into().ok();
+                self.numbers(grid, rows, values, Short::whole, long)?;
             }
             Values::Int64(values) => {
                 self.parse(grid, rows, values, |it| number::whole(it, mark))?
             }
-            Values::Float64(values) => {
-                self.parse(grid, rows, values, |it| number::float(it, mark))?
-            }
+            Values::Float64(values) => self.numbers(
+                grid,
+                rows,
+                values,
+                |it| Some(it.float()),
+                |it| number::float(it, mark),
+            )?,
             Values::Date(values) => {
                 let mut last: (&[u8], _) = (&[], None);
                 self.parse(grid, rows, values, |cell| {
@@ -132,19 +170,61 @@ impl<'a> Converter<'a> {
         values: &mut Vec<T>,
         mut parse: impl FnMut(&'g [u8]) -> Option<T>,
     ) -> Result<()> {
-        let (had, place, nulls) = (values.len(), self.place, self.nulls);
+        let (had, place) = (values.len(), self.place);
         values.resize(had + rows.len(), T::default());
         for (nth, (row, slot)) in rows.iter().zip(&mut values[had..]).enumerate() {
-            let cell = grid.cell(row, place);
-            match if nulls.overrides(cell) { None } else { parse(cell) } {
-                Some(value) => *slot = value,
-                None if cell.is_empty() || nulls.among_values(cell) => self.skip(had + nth, cell),
-                None => return Err(self.misfit(row, cell)),
-            }
+            *slot = self.value(row, had + nth, grid.cell(row, place), &mut parse)?;
         }
         Ok(())
     }
 
+    /// The default, where the cell is missing. It is the batch's `nth`.
+    #[inline(always)]
+    fn value<'g, T: Default>(
+        &mut self,
+        row: &Row,
+        nth: usize,
+        cell: &'g [u8],
+        parse: impl FnOnce(&'g [u8]) -> Option<T>,
+    ) -> Result<T> {
+        match if self.nulls.overrides(cell) { None } else { parse(cell) } {
+            Some(value) => Ok(value),
+            None if cell.is_empty() || self.nulls.among_values(cell) => {
+                self.skip(nth, cell);
+                Ok(T::default())
+            }
+            None => Err(self.misfit(row, cell)),
+        }
+    }
+
+    /// Like [`Self::parse`], with runs of short numbers read in a loop of their own.
+    fn numbers<T: Default + Clone + PartialEq>(
+        &mut self,
+        grid: &Grid,
+        rows: &[Row],
+        values: &mut Vec<T>,
+        short: impl Fn(Short) -> Option<T>,
+        long: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<()> {
+        let (had, mark) = (values.len(), self.choice.mark.unwrap_or(Mark::Point));
+        let markers: Vec<T> =
+            self.nulls.declared.iter().filter_map(|it| long(it.as_bytes())).collect();
+        let unmarked = |number| short(number).filter(|value| !markers.iter().any(|it| it == value));
+        values.resize(had + rows.len(), T::default());
+        let mut nth = 0;
+        loop {
+            let (rest, slots) = (&rows[nth..], &mut values[had + nth..]);
+            nth += match markers[..] {
+                [] => fill_short(grid, rest, self.place, mark, slots, &short),
+                _ => fill_short(grid, rest, self.place, mark, slots, unmarked),
+            };
+            let Some(row) = rows.get(nth) else { return Ok(()) };
+            values[had + nth] = self.value(row, had + nth, grid.cell(row, self.place), &long)?;
+            nth += 1;
+        }
+    }
+
+    #[inline(never)]
     fn copy(&mut self, grid: &Grid, rows: &[Row], texts: &mut Packed) -> Result<()> {
         texts.ends.reserve(rows.len());
         let clocks = self.choice.kind == Some(Type::Clock);
@@ -162,6 +242,7 @@ impl<'a> Converter<'a> {
                     _ if clock.certain => texts.push(clock.to_string().as_bytes()),
                     _ => texts.push(cell),
                 }
+            } else if push_short(grid, row, self.place, texts).is_some() {
             } else if cell.is_ascii() {
                 if let [lone @ (b'.' | b'-')] = *cell {
                     self.lone = Some(lone.into());

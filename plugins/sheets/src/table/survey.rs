@@ -84,6 +84,18 @@ pub struct Survey {
     zeros: Option<u64>,
 }
 
+/// How many rows from the first have a short number: any, or else a whole one with no padding.
+#[inline(never)]
+fn count_short<const ANY: bool>(grid: &Grid, rows: &[Row], column: usize, mark: Mark) -> usize {
+    let is_short = |row: &&Row| {
+        grid.ending(row, column).is_some_and(|(bytes, length)| {
+            let short = Short::ending(u64::from_le_bytes(bytes), length, mark);
+            short.is_some_and(|short| ANY || short.is_plain_whole(length))
+        })
+    };
+    rows.iter().take_while(is_short).count()
+}
+
 impl Survey {
     pub fn new(declared: Option<Type>, settings: &Settings) -> Self {
         let allowed = |mark| settings.decimal.is_none_or(|declared| declared == mark);
@@ -133,7 +145,7 @@ impl Survey {
         let identifier = self.readings.iter().flatten().all(|reading| reading.identifier);
         let grouped = self.characters[1 - mark as usize];
         let (mut count, all) = (0, rows.as_slice());
-        let is_usual = |row: &&Row| {
+        let mut is_usual = |row: &Row| {
             let cell = grid.cell(row, column);
             if nulls.overrides(cell) {
                 return true;
@@ -154,7 +166,18 @@ impl Survey {
             count += u64::from(usual);
             usual
         };
-        *rows = all[all.iter().take_while(is_usual).count()..].iter();
+        let mut done = 0;
+        loop {
+            // After the first number, it makes no difference if some are declared missing.
+            let count_short = if fractions { count_short::<true> } else { count_short::<false> };
+            let quick = count_short(grid, &all[done..], column, mark);
+            (done, self.numbers.count) = (done + quick, self.numbers.count + quick as u64);
+            if !all.get(done).is_some_and(&mut is_usual) {
+                break;
+            }
+            done += 1;
+        }
+        *rows = all[done..].iter();
         self.numbers.count += count;
     }
 

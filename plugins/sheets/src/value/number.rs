@@ -40,7 +40,20 @@ impl Short {
                 byte(0) | byte(length / 2) | byte(length - 1)
             }
         };
-        let word = (word ^ (0x30 * BYTES)) << (8 * (8 - length));
+        Self::from_word(negative, (word ^ (0x30 * BYTES)) << (8 * (8 - length)), mark)
+    }
+
+    /// Like [`Self::parse`], for the cell in the last `length` bytes of a word, from 1 to 8.
+    #[inline(always)]
+    pub(crate) fn ending(word: u64, length: u32, mark: Mark) -> Option<Self> {
+        let before = 64 - 8 * length;
+        let negative = ((word >> before) as u8 == b'-') & (length > 1);
+        let kept = u64::MAX << (before + 8 * u32::from(negative));
+        Self::from_word(negative, (word ^ (0x30 * BYTES)) & kept, mark)
+    }
+
+    #[inline(always)]
+    fn from_word(negative: bool, word: u64, mark: Mark) -> Option<Self> {
         let odd = not_digits(word);
         if odd == 0 {
             return Some(Self { negative, digits: word, decimals: 0 });
@@ -52,6 +65,26 @@ impl Short {
         let before = (1 << place) - 1;
         let digits = (word & before) << 8 | word & !before << 8;
         Some(Self { negative, digits, decimals: 7 - place / 8 })
+    }
+
+    /// The nearest float: both parts are exact, so their quotient is rounded once.
+    #[inline(always)]
+    pub(crate) fn float(self) -> f64 {
+        let value = f64::from(self.magnitude()) / POWERS[self.decimals as usize % 8];
+        f64::from_bits(value.to_bits() | u64::from(self.negative) << 63)
+    }
+
+    #[inline(always)]
+    pub(crate) fn whole(self) -> Option<i32> {
+        let magnitude = self.magnitude();
+        (self.decimals == 0).then_some(if self.negative { -magnitude } else { magnitude })
+    }
+
+    /// Whether it is whole, and has so many characters with no needless zero among them.
+    #[inline(always)]
+    pub(crate) fn is_plain_whole(self, length: u32) -> bool {
+        let digits = length - u32::from(self.negative);
+        (self.decimals == 0) & ((self.digits >> (64 - 8 * digits)) as u8 != 0 || digits == 1)
     }
 
     #[inline(always)]
@@ -183,10 +216,7 @@ fn plain(cell: &[u8], mark: Mark) -> Vec<u8> {
 /// The nearest float.
 #[inline(always)]
 pub fn float(cell: &[u8], mark: Mark) -> Option<f64> {
-    let Some(short) = Short::parse(cell, mark) else { return long_float(cell, mark) };
-    // Both are exact, so their quotient is rounded once.
-    let value = f64::from(short.magnitude()) / POWERS[short.decimals as usize % 8];
-    Some(f64::from_bits(value.to_bits() | u64::from(short.negative) << 63))
+    Short::parse(cell, mark).map(Short::float).or_else(|| long_float(cell, mark))
 }
 
 fn long_float(cell: &[u8], mark: Mark) -> Option<f64> {
@@ -203,12 +233,8 @@ fn long_float(cell: &[u8], mark: Mark) -> Option<f64> {
 /// `12.0` and `1.2e1` are whole too.
 #[inline(always)]
 pub fn whole(cell: &[u8], mark: Mark) -> Option<i64> {
-    match Short::parse(cell, mark) {
-        Some(short @ Short { decimals: 0, .. }) => {
-            Some(i64::from(if short.negative { -short.magnitude() } else { short.magnitude() }))
-        }
-        _ => long_whole(cell, mark),
-    }
+    let short = Short::parse(cell, mark).and_then(Short::whole);
+    short.map(i64::from).or_else(|| long_whole(cell, mark))
 }
 
 fn long_whole(cell: &[u8], mark: Mark) -> Option<i64> {

@@ -16,6 +16,14 @@ fn objects_are_flattened_and_keys_may_come_and_go() {
 }
 
 #[test]
+fn the_nan_and_infinity_that_python_writes_are_read() {
+    let records = [r#"{"a": NaN, "b": "\" NaN"}"#, r#"{"a": -Infinity, "b": "Infinity"}"#];
+    for text in [records.join("\n"), format!("[{}]", records.join(","))] {
+        assert_eq!(table(text), "a float64: _|-inf; b text: \" NaN|Infinity");
+    }
+}
+
+#[test]
 fn a_typed_number_keeps_its_value_whatever_the_texts_have() {
     let text = r#"[{"a": 1.234}, {"a": "0,5"}]"#;
     refused(text, "{}", "ambiguous-number");
@@ -50,6 +58,8 @@ fn faults_are_told_with_their_line_or_record() {
         assert_eq!(refused(text, typed, code).place.unwrap(), place);
     }
     refused("{\"a\":".repeat(10_000), "{}", "bad-json");
+    let commented = decode::<Tabular>("a.jsonl", b"// a\n{\"a\":1}\n", "{}");
+    assert_eq!(commented.unwrap_err().code, "bad-json");
     let unlike: String = (0..6000).map(|nth| format!("{{\"k{nth}\":1}}\n")).collect();
     refused(unlike, "{}", "too-many-columns");
 }

@@ -350,6 +350,27 @@ fn the_quick_readers_of_numbers_agree_with_the_general_one() {
 }
 
 #[test]
+fn short_numbers_in_a_file_read_as_they_do_alone() {
+    let mut random = fastrand::Rng::with_seed(6);
+    for decimals in [0, 2] {
+        let cell = |_| {
+            let size = 10f64.powi(random.i32(0..9));
+            format!("{:.decimals$}", (random.f64() - 0.5) * size)
+        };
+        let cells: Vec<String> = (0..2000).map(cell).collect();
+        let value = |cell: &String| match cell.parse::<f64>().unwrap() {
+            _ if cell == "-1" => "_".into(),
+            value if decimals == 0 => (value as i32).to_string(),
+            value => Key::to_string(&Column::new("", vec![value]).key(0)),
+        };
+        let found = table_with(format!("x\n{}", cells.join("\n")), r#"{"nulls": ["-1"]}"#);
+        let expected: Vec<String> = cells.iter().map(value).collect();
+        assert_eq!(found.split_once(": ").unwrap().1, expected.join("|"));
+    }
+    assert_eq!(column(&["1", "2", "3", "-05"]), "text: 1|2|3|-05");
+}
+
+#[test]
 fn no_text_panics_and_an_inferred_type_always_fits() {
     let parts = [
         "1", "0", "234", "2024", "12", ",", ",", ";", "\n", "\n", "\r", "\"", ".", "-", "/", ":",
