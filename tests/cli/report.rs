@@ -1,6 +1,7 @@
 //! `plot` and `report`. `FIELDLAKE_PYTHON` names an interpreter for the check in a browser.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -107,7 +108,8 @@ fn a_report_profiles_each_column_as_of_a_version() {
     shows(&page, &["|✕ puppet|– deliver|", "|7|✓ puppet|✓ deliver|"]);
     shows(&report(&site, &["--at", "1"]), &["Version 1,", "Inputs held|0|", "all well"]);
 
-    fs::remove_file(&site.files("lake/tables/t").pop().unwrap()).unwrap();
+    let is_parquet = |file: &PathBuf| file.extension().is_some_and(|own| own == "parquet");
+    fs::remove_file(site.files("lake/tables/t").into_iter().find(is_parquet).unwrap()).unwrap();
     shows(&report(&site, &[]), &["This could not be read: table t", "the meter is"]);
 }
 
@@ -132,7 +134,7 @@ fn a_report_says_what_it_leaves_out() {
     (0..14).for_each(|nth| site.script(&format!("x{nth}"), json!([{"fail": "no signal"}])));
     site.puppet(&[]).exits(1);
     let notes =
-        ["30 more columns are left out", "5 more inputs are left out", "13 more inputs with"];
+        ["30 more columns are left out", "3 more inputs are left out", "13 more inputs with"];
     shows(&report(&site, &[]), &notes);
 }
 
@@ -189,12 +191,13 @@ fn a_report_follows_a_pipeline_from_its_stages_to_its_model() {
         &[
             "Inputs delivered|1|Inputs held|1|Rows rejected|1|",
             "✕ silent|scale|",
+            "set aside:|milk|1|",
             "provider|&lt;/style&gt;",
             "✓ tabular|✕ check|– deliver|",
             "check|31|30|1|0|0|0|",
             "a.csv|31|milk|900|",
             "kg|Daily yield|",
-            "state|cows|well|10|ill|10|",
+            "states|3 rows, 2 columns|state|cows|",
             "health_summary|trees|",
             "ROC curve|",
             "Precision-recall curve|",

@@ -18,14 +18,15 @@ use crate::problem::{Problem, Severity};
 use crate::report::words::{count, number};
 use crate::table::Role;
 
-const RECENT: usize = 10;
+const RECENT: usize = 7;
+const TROUBLED: usize = 5;
 const PROBLEMS: usize = 3;
 const CALENDAR_DAYS: u64 = 28;
 
 pub struct Arrivals {
     /// By source, the newest first.
     inputs: HashMap<Arc<str>, Vec<Input>>,
-    /// Of the recent inputs alone, as is the next.
+    /// Of the listed inputs alone, as is the next.
     chains: HashMap<InputId, Arc<[PinnedStep]>>,
     rows: HashMap<InputId, u64>,
 }
@@ -33,6 +34,14 @@ pub struct Arrivals {
 /// A table that `keep` stored, under a name that says so.
 pub fn is_kept(original: &str) -> bool {
     original.starts_with("before ") || original.contains(" before ")
+}
+
+/// The newest inputs, and the newest of the others that are held or have warnings.
+fn listed(inputs: &[Input]) -> impl Iterator<Item = &Input> {
+    let troubled = |input: &&Input| {
+        !input.problems.is_empty() && (input.status == Status::Delivered || is_held(input))
+    };
+    inputs.iter().take(RECENT).chain(inputs.iter().skip(RECENT).filter(troubled).take(TROUBLED))
 }
 
 impl Arrivals {
@@ -44,7 +53,7 @@ impl Arrivals {
         for own in inputs.values_mut() {
             own.sort_by(|a, b| (b.first_version, &b.path).cmp(&(a.first_version, &a.path)));
         }
-        let recent = || inputs.values().flat_map(|own| own.iter().take(RECENT)).map(|one| one.id);
+        let recent = || inputs.values().flat_map(|own| listed(own)).map(|one| one.id);
         let (mut chains, outputs) = (lake.chains(at)?, lake.outputs(at)?);
         let rows = recent().filter_map(|id| {
             let delivered = outputs.get(&id)?.iter().filter(|output| {
@@ -167,7 +176,8 @@ pub fn recent(page: &Page, source: &str) -> Result<Markup> {
         table.stack.inputs {
             thead { tr { th { "Input" } th { "Arrived" } th.number { "Size" } th.number { "Rows" } th { "Stages" } } }
             tbody {
-                @for input in inputs.iter().take(RECENT) {
+                @for (nth, input) in listed(inputs).enumerate() {
+                    @if nth == RECENT { tr { th colspan="5" { "Earlier, with problems" } } }
                     tr {
                         td.name { (parts::path(&input.path)) }
                         td.time { (when(page.lake.time_of(input.first_version)?)) }
@@ -181,6 +191,6 @@ pub fn recent(page: &Page, source: &str) -> Result<Markup> {
                 }
             }
         }
-        (left_out(inputs.len().saturating_sub(RECENT) as u64, "input"))
+        (left_out((inputs.len() - listed(inputs).count()) as u64, "input"))
     })
 }

@@ -5,22 +5,27 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::parts::{self, Mood, when, within};
-use super::{Page, arrivals, rejects};
+use super::{Page, rejects};
 use crate::lake::derivation::{Kind, State};
 use crate::lake::held::Held;
-use crate::report::words::count;
+use crate::lake::provenance::Status;
+use crate::report::words::{count, number};
 use crate::table::Role;
 
 /// Bytes for each kind of item.
 const ROOM: usize = 12_000;
 
 fn item(mood: Mood, badge: &str, owner: &str, rest: Markup) -> Markup {
-    html! {
-        div class={ "item " (mood.class()) "-edge" } {
-            div { (mood.badge(badge)) }
-            div { a href={ "#of-" (owner) } { (owner) } ": " (rest) }
-        }
-    }
+    parts::item(mood, badge, html! { (parts::link(owner)) ": " (rest) })
+}
+
+/// One item for all the sources and steps that have any.
+fn tally<'a>(badge: &str, what: &str, counts: impl Iterator<Item = (&'a str, u64)>) -> Markup {
+    let counts: Vec<_> = counts.filter(|(_, count)| *count > 0).collect();
+    let owners = within(ROOM, &counts, "source", |(owner, count)| {
+        html! { " " span.count { (parts::link(owner)) " " (number(*count)) } }
+    });
+    html! { @if !counts.is_empty() { (parts::item(Mood::Warn, badge, html! { (what) (owners) })) } }
 }
 
 /// Inputs of one source that failed in the same words are one item.
@@ -71,38 +76,18 @@ pub fn list(page: &Page) -> Markup {
     });
 
     let totals = page.tables.keys().map(|owner| (*owner, rejects::total(page, owner)));
-    let totals: Vec<_> = totals.filter(|(_, rows)| *rows > 0).collect();
-    let rejected = within(ROOM, &totals, "source", |(owner, rows)| {
-        item(Mood::Warn, "rejected", owner, html! { (count(*rows, "row")) " set aside." })
-    });
+    let rejected = tally("rejected", "Rows that were set aside:", totals);
 
-    let warned =
-        page.at.sources.iter().filter(|(_, source)| !source.retired).filter_map(|(name, _)| {
-            let inputs = page.arrivals.of(name);
-            let latest =
-                inputs.iter().take_while(|input| input.first_version == inputs[0].first_version);
-            let warned =
-                latest.filter(|input| input.status.has_rows() && !arrivals::is_held(input));
-            let mut warned = warned.filter(|input| !input.problems.is_empty());
-            Some((name, warned.next()?, warned.count() as u64))
-        });
-    let warned = within(ROOM, &Vec::from_iter(warned), "source", |(name, input, others)| {
-        let rest = html! {
-            (parts::path(&input.path))
-            @if *others > 0 { " and " (count(*others, "more input")) " were" } @else { " was" }
-            " delivered with warnings." (parts::problem(&input.problems[0]))
-        };
-        item(Mood::Warn, "warnings", name, rest)
+    let warned = page.at.sources.keys().map(|name| {
+        let inputs = page.arrivals.of(name);
+        let latest = inputs.iter().take_while(|one| one.first_version == inputs[0].first_version);
+        let warned =
+            latest.filter(|one| one.status == Status::Delivered && !one.problems.is_empty());
+        (&**name, warned.count() as u64)
     });
+    let warned = tally("warnings", "Latest arrivals that were delivered with a warning:", warned);
 
     let all = html! { (held(page)) (silent) (stale) (alerts) (rejected) (warned) };
-    html! {
-        @if all.0.is_empty() {
-            div.item.pass-edge {
-                div { (Mood::Pass.badge("all well")) }
-                div { "No input is held, no source is silent, no table is stale and no row was rejected." }
-            }
-        }
-        (all)
-    }
+    let well = "No input is held, no source is silent, no table is stale and no row was rejected.";
+    if all.0.is_empty() { parts::item(Mood::Pass, "all well", html! { (well) }) } else { all }
 }

@@ -35,6 +35,7 @@ const STYLE: &str = include_str!("style.css");
 const SOURCES_ROOM: usize = 2_000_000;
 const STEPS_ROOM: usize = 600_000;
 const OVERVIEW_ROOM: usize = 100_000;
+const INDEX_ROOM: usize = 4_000;
 
 /// What every part of the page draws on.
 struct Page<'a> {
@@ -127,6 +128,7 @@ impl<'a> Page<'a> {
                 (within(SOURCES_ROOM, &sources, "source", |name| source::section(self, name)))
                 @for (id, title, names) in groups {
                     h2 id=(id) { (title) }
+                    @if names.len() > 1 { nav.index { (parts::fitting(INDEX_ROOM, names, |name| parts::link(name)).0) } }
                     (within(STEPS_ROOM, names, "step", |name| step::section(self, name)))
                 }
             }

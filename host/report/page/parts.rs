@@ -31,6 +31,16 @@ impl Mood {
     }
 }
 
+/// Something to look at, with a coloured edge.
+pub fn item(mood: Mood, badge: &str, content: Markup) -> Markup {
+    html! { div class={ "item " (mood.class()) "-edge" } { div { (mood.badge(badge)) } div { (content) } } }
+}
+
+/// To the section on a source or a step.
+pub fn link(name: &str) -> Markup {
+    html! { a href={ "#of-" (name) } { (name) } }
+}
+
 pub fn when(time: DateTime<Utc>) -> String {
     time.format("%Y-%m-%d %H:%M UTC").to_string()
 }

@@ -37,7 +37,7 @@ pub fn overview(page: &Page, names: &[&str]) -> Markup {
         html! {
             tr {
                 td.wide {
-                    a href={ "#of-" (name) } { (name) }
+                    (parts::link(name))
                     @if let Some(title) = title(&page.at.sources[*name].metadata) { " " span.quiet { (title) } }
                 }
                 td.time { (state(page, name)) }

@@ -27,9 +27,7 @@ pub fn section(page: &Page, name: &str) -> Markup {
                 @if kind != Kind::View { ", made in version " (step.version) }
                 "."
             }
-            (within(WARNINGS_ROOM, &step.warnings, "warning", |warning| html! {
-                div.item.warn-edge { div { (Mood::Warn.badge("warning")) } div { (parts::problem(warning)) } }
-            }))
+            (within(WARNINGS_ROOM, &step.warnings, "warning", |warning| parts::item(Mood::Warn, "warning", parts::problem(warning))))
             @match kind {
                 Kind::Model => (model::results(page, name)),
                 Kind::View => (or_cause(columns::view(page, name, &basis))),
