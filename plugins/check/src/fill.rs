@@ -101,7 +101,7 @@ fn one(
         let sample = || group.iter().filter(|&&row| known[row]).map(|&row| values[row]);
         let typical = match fill.method {
             Method::Mean => sample().sum::<f64>() / sample().count() as f64,
-            Method::Median => robust::median(&mut sample().collect::<Vec<_>>()),
+            Method::Median => robust::median(&sample().collect::<Vec<_>>()),
             _ => f64::NAN,
         };
         for gap in gaps(group, &known, longest) {

@@ -136,7 +136,7 @@ impl Rule {
             }
             Test::MaxMissing(_) => {
                 let kept = |row: &usize| tally.keeps(*row);
-                memory.rows += (0..rows).filter(kept).count() as u64;
+                memory.rows += tally.kept();
                 memory.missing += cells::gaps(column, rows).into_iter().filter(kept).count() as u64;
             }
             Test::Outliers { limit, by } => {
@@ -186,10 +186,10 @@ fn outside(
         return Ok(Vec::new());
     }
     let dated = min.iter().chain(max).any(|limit| limit.number().is_none());
-    let wrong = || mistyped(column, if dated { "dates or times" } else { "numbers" });
-    let values = cells::magnitudes(column, rows).filter(|_| dated == cells::is_time(column));
-    let values = values.ok_or_else(wrong)?;
+    if !(if dated { cells::is_time(column) } else { cells::is_number(column) }) {
+        return Err(mistyped(column, if dated { "dates or times" } else { "numbers" }));
+    }
     let edge = |limit: &Option<Literal>| limit.as_ref().and_then(|limit| limit.magnitude(column));
     let (low, high) = (edge(min).unwrap_or(f64::NEG_INFINITY), edge(max).unwrap_or(f64::INFINITY));
-    Ok(cells::rows_where(&values, |value| (value < low) | (value > high)))
+    Ok(cells::rows_where(column, rows, |value| (value < low) | (value > high)))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fieldlake_sdk::{Batch, Column, Level, Packed, Problem, Result, Shape, Values};
 
-/// Evaluates an expression for the variants that hold a `Vec`, whatever its item.
+/// Gives a macro the names of the variants of `Values` that hold a `Vec`.
 macro_rules! each_width {
     ($apply:ident) => {
         $apply!(Boolean Int8 Int16 Int32 Int64 Uint64 Float32 Float64 Date Instant LocalTime)
@@ -131,17 +131,23 @@ pub fn retain(batch: &mut Batch, runs: &[Range<usize>]) {
     }
 }
 
-/// Few values are missing as a rule, so this visits only those.
 fn retain_bits(bits: &[u8], runs: &[Range<usize>], rows: usize) -> Vec<u8> {
-    let (mut kept, mut start) = (vec![0xFF; rows.div_ceil(8)], 0);
+    let mut kept = Vec::with_capacity(rows.div_ceil(8));
+    // Bits that do not yet make a byte.
+    let (mut pending, mut count) = (0u16, 0);
     for run in runs {
-        for byte in (run.start / 8..run.end.div_ceil(8)).filter(|&byte| bits[byte] != 0xFF) {
-            for row in run.start.max(8 * byte)..run.end.min(8 * byte + 8) {
-                set_bit(&mut kept, start + row - run.start, bit(bits, row));
+        let mut row = run.start;
+        while row < run.end {
+            let taken = (8 - row % 8).min(run.end - row);
+            pending |= (u16::from(bits[row / 8] >> (row % 8)) & ((1 << taken) - 1)) << count;
+            (row, count) = (row + taken, count + taken);
+            if count >= 8 {
+                kept.push(pending as u8);
+                (pending, count) = (pending >> 8, count - 8);
             }
         }
-        start += run.len();
     }
+    kept.extend((count > 0).then_some(pending as u8));
     kept
 }
 

@@ -109,7 +109,7 @@ pub fn each_text(column: &Column, rows: usize, mut visit: impl FnMut(usize, &[u8
     let Values::Text(Packed { bytes, ends }) = &column.values else { return };
     let mut start = 0;
     for (row, &end) in ends.iter().enumerate() {
-        if column.is_present(row) {
+        if column.present.is_none() || column.is_present(row) {
             visit(row, bytes[start..end as usize].trim_ascii());
         }
         start = end as usize;
@@ -166,18 +166,29 @@ pub fn complete(columns: &[&Column], rows: usize) -> Vec<bool> {
     complete
 }
 
-/// The rows whose number passes a test.
+/// The rows whose value, as one of the [`magnitudes`], passes a test. None do in any other column.
 #[inline]
-pub fn rows_where(values: &[f64], test: impl Fn(f64) -> bool) -> Vec<usize> {
-    let mut rows = Vec::new();
-    // Few pass as a rule, and a block with none is passed over by vector instructions.
-    for (block, values) in values.chunks(32).enumerate() {
+pub fn rows_where(column: &Column, rows: usize, test: impl Fn(f64) -> bool) -> Vec<usize> {
+    const BLOCK: usize = 16;
+    let values = match &column.values {
+        Values::Float64(values) if column.shape == Shape::Scalar => Cow::from(values),
+        _ => magnitudes(column, rows).unwrap_or_default(),
+    };
+    let mut found = Vec::new();
+    let mut search = |block: usize| {
+        let rows = BLOCK * block..values.len().min(BLOCK * (block + 1));
+        let passes = |&row: &usize| test(values[row]) && !values[row].is_nan();
+        found.extend(rows.filter(passes).filter(|&row| column.is_present(row)));
+    };
+    // Few pass as a rule, and a block with none takes no branches.
+    let (blocks, _) = values.as_chunks::<BLOCK>();
+    for (block, values) in blocks.iter().enumerate() {
         if values.iter().fold(false, |any, &value| any | test(value)) {
-            let passing = values.iter().enumerate().filter(|(_, value)| test(**value));
-            rows.extend(passing.map(|(row, _)| 32 * block + row));
+            search(block);
         }
     }
-    rows
+    search(blocks.len());
+    found
 }
 
 /// Makes these rows missing. The column is copied only if there are any.

@@ -91,12 +91,9 @@ impl Listed {
             if listed && wanted.is_empty() {
                 return Vec::new();
             }
-            let values = cells::magnitudes(column, rows).unwrap_or_default();
             return match wanted[..] {
-                [only] if listed => cells::rows_where(&values, |value| value == only),
-                _ => {
-                    cells::rows_where(&values, |it| !it.is_nan() && wanted.contains(&it) == listed)
-                }
+                [only] if listed => cells::rows_where(column, rows, |value| value == only),
+                _ => cells::rows_where(column, rows, |value| wanted.contains(&value) == listed),
             };
         }
         let (texts, mut found): (Vec<String>, _) =

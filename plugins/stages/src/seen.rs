@@ -40,6 +40,7 @@ impl Seen {
 
     /// Calls `repeat` with each of the `active` rows that equals one visited before, and that one.
     /// Two missing values are equal.
+    #[inline(never)]
     pub fn visit(
         &mut self,
         columns: &[&Column],
@@ -117,40 +118,51 @@ fn mix(hash: u64, word: u64) -> u64 {
 /// column of no type, which is the same thing in another batch.
 fn hash(column: &Column, hashes: &mut [u64]) {
     #[inline(always)]
-    fn each<T: Copy>(hashes: &mut [u64], values: &[T], word: impl Fn(T) -> u64) {
-        hashes.iter_mut().zip(values).for_each(|(hash, &value)| *hash = mix(*hash, word(value)));
-    }
-    // The two zeros are one value.
-    let float = |bits: u64| if bits << 1 == 0 { 0 } else { bits };
-    if column.shape != Shape::Scalar || column.values == Values::Unknown {
-        return;
-    }
-    let gaps: Vec<(usize, u64)> =
-        cells::gaps(column, hashes.len()).into_iter().map(|row| (row, hashes[row])).collect();
-    match &column.values {
-        Values::Unknown => {}
-        Values::Boolean(values) => each(hashes, values, |it| u64::from(it) + 1),
-        Values::Int8(values) => each(hashes, values, |it| it as u64),
-        Values::Int16(values) => each(hashes, values, |it| it as u64),
-        Values::Int32(values) | Values::Date(values) => each(hashes, values, |it| it as u64),
-        Values::Int64(values) | Values::Instant(values) | Values::LocalTime(values) => {
-            each(hashes, values, |it| it as u64);
+    fn each<T: Copy>(hashes: &mut [u64], column: &Column, values: &[T], word: impl Fn(T) -> u64) {
+        for (byte, (hashes, values)) in hashes.chunks_mut(8).zip(values.chunks(8)).enumerate() {
+            let mut bits = column.present.as_ref().map_or(0xFF, |bits| bits[byte]);
+            for (hash, &value) in hashes.iter_mut().zip(values) {
+                let word = word(value);
+                *hash = if (bits & 1 == 1) & (word != NO_WORD) { mix(*hash, word) } else { *hash };
+                bits >>= 1;
+            }
         }
-        Values::Uint64(values) => each(hashes, values, |it| it),
-        Values::Float32(values) => each(hashes, values, |it| float(u64::from(it.to_bits()) << 32)),
-        Values::Float64(values) => each(hashes, values, |it| float(it.to_bits())),
+    }
+    const NO_WORD: u64 = u64::MAX;
+    // NaN is missing, and the two zeros are one value.
+    let float = |value: f64| match value {
+        0.0 => 0,
+        _ if value.is_nan() => NO_WORD,
+        _ => value.to_bits(),
+    };
+    match &column.values {
+        _ if column.shape != Shape::Scalar => {}
+        Values::Unknown => {}
+        Values::Boolean(values) => each(hashes, column, values, |it| u64::from(it) + 1),
+        Values::Int8(values) => each(hashes, column, values, |it| it as u64),
+        Values::Int16(values) => each(hashes, column, values, |it| it as u64),
+        Values::Int32(values) | Values::Date(values) => {
+            each(hashes, column, values, |it| it as u64)
+        }
+        Values::Int64(values) | Values::Instant(values) | Values::LocalTime(values) => {
+            each(hashes, column, values, |it| it as u64);
+        }
+        Values::Uint64(values) => each(hashes, column, values, |it| it),
+        Values::Float32(values) => each(hashes, column, values, |it| float(it.into())),
+        Values::Float64(values) => each(hashes, column, values, float),
         Values::Text(items) | Values::Binary(items) => {
             let mut start = 0;
-            for (hash, &end) in hashes.iter_mut().zip(&items.ends) {
-                let (words, rest) = items.bytes[start..end as usize].as_chunks();
-                let rest = rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte));
-                let words = words.iter().map(|&word| u64::from_le_bytes(word));
-                *hash = mix(words.fold(*hash, mix), rest);
+            for (row, (hash, &end)) in hashes.iter_mut().zip(&items.ends).enumerate() {
+                if column.present.is_none() || column.is_present(row) {
+                    let (words, rest) = items.bytes[start..end as usize].as_chunks();
+                    let rest = rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte));
+                    let words = words.iter().map(|&word| u64::from_le_bytes(word));
+                    *hash = mix(words.fold(*hash, mix), rest);
+                }
                 start = end as usize;
             }
         }
     }
-    gaps.into_iter().for_each(|(row, before)| hashes[row] = before);
 }
 
 /// For keys that are hashes already.

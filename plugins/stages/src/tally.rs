@@ -60,12 +60,18 @@ pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq)]
 enum Fate {
     Kept,
     Warned,
     Rejected,
     Duplicate,
+}
+
+impl Fate {
+    fn keeps(self) -> bool {
+        matches!(self, Self::Kept | Self::Warned)
+    }
 }
 
 /// The first row that broke a rule, or what is wrong with the table as a whole.
@@ -127,7 +133,12 @@ impl Tally {
     /// Whether no rule has taken the row out so far.
     #[inline]
     pub fn keeps(&self, row: usize) -> bool {
-        self.fates[row] <= Fate::Warned
+        self.fates[row].keeps()
+    }
+
+    /// How many rows of the batch are kept so far.
+    pub fn kept(&self) -> u64 {
+        self.fates.iter().filter(|&&fate| fate.keeps()).count() as u64
     }
 
     pub fn drop_duplicate(&mut self, row: usize) {

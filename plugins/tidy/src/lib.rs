@@ -100,18 +100,20 @@ impl Tidy {
             };
             slots.push((source.unwrap_or(usize::MAX), slot));
         }
-        for (position, Column { name, .. }) in given.columns.iter().enumerate() {
-            if gone[position]
-                || self.drop.iter().any(|it| given.find(it).is_some_and(|it| it.name == *name))
-            {
-                continue;
-            }
-            let takes = |it: &&Recipe| given.find(&it.name).is_some_and(|it| it.name == *name);
-            if let Some(Recipe { name: new, .. }) = self.recipes.iter().find(takes) {
+        for dropped in self.drop.iter().filter_map(|name| given.find(name)).filter_map(position) {
+            gone[dropped] = true;
+        }
+        for Recipe { name: new, .. } in &self.recipes {
+            if let Some(other) = given.find(new).and_then(position).filter(|&other| !gone[other]) {
+                let name = &given.columns[other].name;
                 let message = format!("column {new:?} cannot be made, since the file has {name:?}");
                 return Err(Problem::new("name-taken", message)
                     .hint(format!("rename {name:?} too, or add it to `drop`")));
             }
+        }
+        for (position, Column { name, .. }) in
+            given.columns.iter().enumerate().filter(|it| !gone[it.0])
+        {
             slots.push((position, Slot::Given(position, name.clone())));
         }
         slots.sort_by_key(|slot| slot.0);

@@ -139,13 +139,12 @@ impl Field {
         if let Some((setting, allowed)) = &self.allowed {
             fault(setting, &allowed.rows(&values, rows, false), &|| format!("one of {allowed}"));
         }
-        let numbers = self.bounds.first().and_then(|_| cells::magnitudes(&values, rows));
         for Bound { setting, words, limit, beyond, exclusive } in &self.bounds {
-            let (Some(numbers), Some(edge)) = (&numbers, limit.magnitude(&values)) else {
+            let Some(edge) = limit.magnitude(&values) else {
                 continue;
             };
             let below = *beyond == Ordering::Less;
-            let broken = cells::rows_where(numbers, |it| {
+            let broken = cells::rows_where(&values, rows, |it| {
                 (below & (it < edge)) | (!below & (it > edge)) | (exclusive & (it == edge))
             });
             let limit = || limit.to_string().replace("T00:00:00", "");

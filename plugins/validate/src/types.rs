@@ -192,10 +192,7 @@ impl Kind {
             (
                 Self::Number(Spelling { whole: true, .. }),
                 Values::Float32(_) | Values::Float64(_),
-            ) => {
-                let values = cells::magnitudes(&column, rows).unwrap_or_default();
-                cells::rows_where(&values, |it| it.is_infinite() | (it.fract().abs() > 0.0))
-            }
+            ) => cells::rows_where(&column, rows, |it| it.is_infinite() | (it.fract().abs() > 0.0)),
             (Self::Number(_), _) if cells::is_number(&column) => Vec::new(),
             (Self::Number(spelling), _) => {
                 let Read { values, invalid } = cells::read(&column, rows, |it| spelling.parse(it));
