@@ -12,7 +12,7 @@ enum Label {
     /// A summary wherever it stands.
     Subtotal,
     Total,
-    /// A summary only in a column of numbers or dates: `Mean`, `Total: 25`, `Total cows`.
+    /// A summary only in a column of numbers or dates: `Total: 25`, or `Average`, which is a grade too.
     Likely,
     /// A summary only next to another, since `Max` is a name too.
     Possible,
@@ -25,9 +25,11 @@ fn label(cell: &[u8]) -> Option<Label> {
     lower.iter_mut().zip(cell).for_each(|(to, from)| *to = from.to_ascii_lowercase());
     Some(match &*lower {
         b"subtotal" | b"subtotals" | b"sub total" | b"sub-total" => Label::Subtotal,
-        b"total" | b"totals" | b"grand total" | b"sum" | b"avg" | b"avg." | b"average"
-        | b"averages" | b"summe" | b"gesamt" | b"totaal" | b"totale" | b"somme" => Label::Total,
-        b"mean" | b"mittelwert" | b"moyenne" | b"gemiddelde" | b"promedio" => Label::Likely,
+        b"total" | b"totals" | b"grand total" | b"sum" | b"avg" | b"avg." | b"averages"
+        | b"summe" | b"gesamt" | b"totaal" | b"totale" | b"somme" => Label::Total,
+        b"mean" | b"average" | b"mittelwert" | b"moyenne" | b"gemiddelde" | b"promedio" => {
+            Label::Likely
+        }
         [b't', b'o', b't', b'a', b'l', b' ' | b':', ..] => Label::Likely,
         b"min" | b"max" | b"minimum" | b"maximum" | b"median" | b"count" | b"sd" | b"std"
         | b"stdev" | b"std dev" | b"percent" => Label::Possible,

@@ -176,6 +176,7 @@ fn summaries_are_left_out_and_names_that_look_like_them_are_not() {
         assert!(found.warnings[0].message.starts_with("left out 2 rows"));
     }
     assert_eq!(table("a,b\nRex,1\nMax,2\nTotal,3\n"), "a text: Rex|Max; b int32: 1|2");
+    assert_eq!(table("a,b\nGood,1\nAverage,2\n"), "a text: Good|Average; b int32: 1|2");
     assert_eq!(table("a,b\n7,1\nMax,2\n"), "a text: 7|Max; b int32: 1|2");
     assert_eq!(table("a,b\nmin,1\nsum,2\n"), "a text: min|sum; b int32: 1|2");
     assert_eq!(
