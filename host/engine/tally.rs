@@ -168,8 +168,10 @@ impl Tally {
 
 /// A row for each input of the largest data table, with the peak of its first measurement.
 fn first_query(head: &Snapshot, tables: &[TableSummary]) -> Option<String> {
-    let name =
-        &tables.iter().max_by_key(|table| (table.role == Role::Data, table.rows_delivered))?.name;
+    let rank = |table: &&TableSummary| {
+        (table.role == Role::Data, head.newest_of(&table.name).is_some(), table.rows_delivered)
+    };
+    let name = &tables.iter().max_by_key(rank)?.name;
     let columns = &head.tables[name].definition.columns;
     let measured = columns.iter().find(|own| {
         !own.column.axis && own.column.kind.scalar.is_number() && own.column.kind.lists == 0

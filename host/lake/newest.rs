@@ -44,21 +44,30 @@ impl Key {
     }
 
     /// The view's query. The names are the lake's identifiers.
+    ///
+    /// It gives each row a place in time, and leaves out those with a later one for their key. That
+    /// takes memory for each key, where ranking them with a window would sort every delivery.
     pub fn sql(&self, history: &str) -> String {
-        let quoted: Vec<String> = self.columns.iter().map(|name| format!("\"{name}\"")).collect();
-        let newest = self.newest_by.iter().map(|name| format!("\"{name}\" DESC NULLS LAST, "));
-        let missing = quoted.iter().map(|name| format!(" OR {name} IS NULL"));
+        let each = |text: fn(&String) -> String| self.columns.iter().map(text).collect::<Vec<_>>();
+        let key = each(|name| format!("\"{name}\"")).join(", ");
+        let same_key = each(|name| format!("r.\"{name}\" = p.\"{name}\"")).join(" AND ");
+        let by = self.newest_by.as_ref().map_or("0".into(), |name| format!("\"{name}\""));
+        let same_by = if self.newest_by.is_some() {
+            format!(" AND (_by IS NOT DISTINCT FROM {by})")
+        } else {
+            String::new()
+        };
         format!(
-            "SELECT * EXCLUDE ({ROW}, _rank) FROM (
-  SELECT h.*, row_number() OVER (PARTITION BY {} ORDER BY {}_age DESC, {ROW} DESC) AS _rank
-  FROM \"{history}\" h
-  JOIN (SELECT _input AS _id, row_number() OVER (ORDER BY first_version, path, _input) AS _age FROM _inputs)
-    ON h._input = _id
+            "WITH _ages AS (
+  SELECT _id, _by, row_number() OVER (ORDER BY _by NULLS FIRST, first_version, path, _id) AS _age
+  FROM (SELECT DISTINCT _input AS _id, {by} AS _by FROM \"{history}\") JOIN _inputs ON _id = _input
+), _placed AS (
+  SELECT h.*, (CAST(_age AS BIGINT) << 32) + {ROW} AS _place
+  FROM _ages JOIN \"{history}\" h ON (_id IS NOT DISTINCT FROM _input){same_by}
+), _repeated AS (
+  SELECT {key}, max(_place) AS _newest FROM _placed GROUP BY {key} HAVING count(*) > 1
 )
-WHERE _rank = 1{}",
-            quoted.join(", "),
-            newest.collect::<String>(),
-            missing.collect::<String>()
+SELECT p.* EXCLUDE ({ROW}, _place) FROM _repeated r RIGHT ANTI JOIN _placed p ON {same_key} AND _place < _newest"
         )
     }
 }

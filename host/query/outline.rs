@@ -102,7 +102,11 @@ pub fn basis(at: &Snapshot, sql: &str) -> Result<Basis> {
     let (mut basis, mut left) = (Basis::default(), vec![sql]);
     while let Some(sql) = left.pop() {
         for (name, _) in Outline::of(sql)?.reads {
-            if let Some(view) = at.view(&name) {
+            if let Some(history) = at.history_of(&name) {
+                // It reads `_inputs` too, but only for the order of its own table's inputs.
+                basis.views.extend(at.view(&name).map(|sql| (name, sql.into())));
+                basis.reads.insert(history.clone(), at.tables[&history].rows_version);
+            } else if let Some(view) = at.view(&name) {
                 left.extend(basis.views.insert(name, view.into()).is_none().then_some(view));
             } else if let Some(table) = at.tables.get(&name) {
                 basis.reads.insert(name, table.rows_version);

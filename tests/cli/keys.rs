@@ -45,6 +45,21 @@ fn a_file_overwritten_each_night_loses_no_day_and_its_newest_rows_count() {
 }
 
 #[test]
+fn a_step_that_reads_the_newest_rows_does_not_run_for_another_sources_files() {
+    let site = site(
+        "    key: [cow]\n  other: {files: 'other/*', chain: [{use: puppet.wasm}]}\ntables:\n  all_milk: {sql: SELECT * FROM milk}\n",
+    );
+    night(&site, "b", &[(Some(3), 30), (Some(1), 10)]);
+    night(&site, "a", &[(Some(1), 9), (Some(2), 20)]);
+    night(&site, "other/0", &[(None, 0)]);
+    assert_eq!(site.steps(0), "all_milk:ran");
+    (1..40).for_each(|number| night(&site, &format!("other/{number}"), &[(None, number)]));
+    assert_eq!((site.steps(0), site.state("all_milk")), (String::new(), json!("current")));
+    site.run(&["replay"]).exits(0);
+    site.run(&["replay", "--into", "rebuilt"]).exits(0);
+}
+
+#[test]
 fn a_key_can_be_given_and_taken_away_later() {
     let site = site("");
     night(&site, "a", &[(Some(1), 10)]);

@@ -149,20 +149,21 @@ impl Admission {
                 continue;
             }
             let Route { table, fit, unlike } = self.router.route(shape);
-            let fit =
-                fit.map_err(|clash| explain(&table, &clash)).and_then(|(definition, positions)| {
+            let fit = fit.map_err(|clash| Box::new(explain(&table, &clash))).and_then(
+                |(definition, positions)| {
                     match self
                         .router
                         .get(&table)
                         .and_then(|before| lacking(&table, before, &definition))
                     {
                         Some(warning) if shape.key.is_some() => {
-                            return Err(would_override(warning));
+                            return Err(would_override(warning).into());
                         }
                         warning => warnings.extend(warning),
                     }
                     Ok((definition, positions))
-                });
+                },
+            );
             let (definition, positions) = match fit {
                 Ok(fit) => fit,
                 Err(problem) => {
@@ -170,7 +171,7 @@ impl Admission {
                         self.placements.remove::<Arc<Shape>>(shape);
                         self.router.set(String::as_str(&table), before);
                     }
-                    return Err(problem.into());
+                    return Err(problem);
                 }
             };
             notes.extend(unlike.map(|unlike| {
