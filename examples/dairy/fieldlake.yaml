@@ -223,7 +223,7 @@ sources:
     files: lely/qwes_*.csv
     chain:
       - use: tabular
-        with: {separator: ";", decimal: ",", date_order: dmy, header_row: 3}
+        with: {separator: ";", decimal: ",", date_order: dmy, header_row: 3, total_row: true}
       - use: validate
         keep: true
         with:

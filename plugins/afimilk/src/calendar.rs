@@ -70,10 +70,14 @@ impl Dates {
         let following =
             days.each_ref().map(|days| days.iter().any(|day| days.contains(&(day + 1))));
         let as_named = days.each_ref().map(|days| named.iter().any(|day| days.contains(day)));
+        // A night's run may be dated a day or so from the milkings that it holds.
+        let is_near = |day: &i32| named.iter().any(|named| named.abs_diff(*day) <= 3);
+        let near_named = days.each_ref().map(|days| days.iter().any(is_near));
         let clues = [
             (fitting[0].cmp(&fitting[1]), "the other order does not fit the dates"),
             (following[0].cmp(&following[1]), "the days follow one another in this order alone"),
             (as_named[0].cmp(&as_named[1]), "it gives the date in the file's name"),
+            (near_named[0].cmp(&near_named[1]), "it gives a day next to that in the file's name"),
         ];
         if let Some((lead, why)) = clues.into_iter().find(|(lead, _)| lead.is_ne()) {
             let order = BOTH[usize::from(lead.is_lt())];
@@ -133,31 +137,42 @@ pub fn plain_day(date: &[u8]) -> Option<i32> {
     Stamp::parse(date).filter(|stamp| stamp.punctuation.is_none())?.days[0]
 }
 
-/// Dates with four-digit years, such as `2026-02-04`, `20260204` and `04_02_2026`.
+/// Dates with four-digit years, such as `2026-02-04`, `20260204`, `4_2_2026` and `04022026`.
 pub fn in_name(name: &str) -> impl Iterator<Item = Vec<u8>> {
     /// Days from 1980 to 2100. Eight digits beyond them are a serial number.
     const LIKELY: std::ops::Range<i32> = 3652..47_482;
-    let name = name.replace(['_', '.', ' '], "-").into_bytes();
-    let mut start = 0;
-    std::iter::from_fn(move || {
-        while start < name.len() {
-            let rest = &name[start..];
-            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            let date = match digits {
-                8 | 12 | 14 => rest.get(..8),
-                2 | 4 => rest.get(..10).filter(|_| !rest.get(10).is_some_and(u8::is_ascii_digit)),
-                _ => None,
-            };
-            let is_likely = |date: &&[u8]| {
-                let days = Stamp::parse(date).map(|stamp| stamp.days).unwrap_or_default();
-                days[..2].iter().flatten().any(|day| LIKELY.contains(day))
-            };
-            let date = date.filter(is_likely);
-            start += digits.max(date.map_or(1, <[u8]>::len));
-            if let Some(date) = date {
-                return Some(date.to_vec());
+    let is_likely = |date: &String| {
+        let days = Stamp::parse(date.as_bytes()).map(|stamp| stamp.days).unwrap_or_default();
+        days[..2].iter().flatten().any(|day| LIKELY.contains(day))
+    };
+    let name = name.replace(['_', '.', ' '], "-");
+    let mut found = Vec::new();
+    for stretch in name.split(|it: char| !it.is_ascii_digit() && it != '-') {
+        let parts: Vec<&str> = stretch.split('-').collect();
+        let mut spelled = Vec::new();
+        for part in parts.iter().filter(|part| matches!(part.len(), 8 | 12 | 14)) {
+            let year_last = format!("{}-{}-{}", &part[..2], &part[2..4], &part[4..8]);
+            let forms = [Some(part[..8].to_owned()), (part.len() == 8).then_some(year_last)];
+            found.extend(forms.into_iter().flatten().find(is_likely));
+        }
+        for (nth, three) in parts.windows(3).enumerate() {
+            let lengths = [0, 1, 2].map(|it| three[it].len());
+            if matches!(lengths, [4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 4]) {
+                let shortest = lengths.into_iter().min().unwrap_or(0);
+                let date = Some(three.join("-")).filter(is_likely);
+                spelled.extend(date.map(|date| (nth, date, shortest)));
             }
         }
-        None
-    })
+        // Of readings that overlap, a padded one counts, as in `pen-1-2-2026-03-15`; or else the
+        // first, since a time of day may follow a date.
+        let mut free = 0;
+        for (nth, date, shortest) in spelled.iter().cloned() {
+            let yields = |it: &(usize, String, usize)| it.0.abs_diff(nth) < 3 && it.2 > shortest;
+            if nth >= free && !spelled.iter().any(yields) {
+                found.push(date);
+                free = nth + 3;
+            }
+        }
+    }
+    found.into_iter().map(String::into_bytes)
 }

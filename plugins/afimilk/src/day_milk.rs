@@ -57,7 +57,7 @@ impl Reader {
             count if count == 0 || count % 2 == 1 || row.width > 1 => {
                 Err(bad("a cow, and an average and a yield for each session"))
             }
-            _ => Ok(Line::Cow(rows::cow(first))),
+            _ => Ok(Line::Cow(sheets::unpadded(first))),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What all of the decoder's tables have: a key, cows' numbers, and zeros that mean no reading.
+//! What all of the decoder's tables have: a key, and zeros that mean no reading.
 
 use fieldlake_sdk::{Column, Heading, Output, Role, Values};
 
@@ -6,20 +6,6 @@ pub fn declare(table: &str, within_day: Option<&str>, newest_by: &str, output: &
     let key = ["cow", "date"].into_iter().chain(within_day).map(String::from).collect();
     let newest_by = Some(newest_by.into());
     output.declare(Heading { key, newest_by, ..Heading::new(table, Role::Data) });
-}
-
-/// A number without leading zeros or a fraction of zeros. Any other name stays as it is.
-pub fn cow(cell: &[u8]) -> &[u8] {
-    let digits = cell.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let whole = match &cell[digits..] {
-        [] => true,
-        // Three zeros would be thousands.
-        fraction => matches!(fraction, [b'.' | b',', b'0'] | [b'.' | b',', b'0', b'0']),
-    };
-    if digits == 0 || !whole {
-        return cell;
-    }
-    &cell[cell[..digits - 1].iter().take_while(|&&byte| byte == b'0').count()..digits]
 }
 
 /// Makes a column's zeros missing.

@@ -47,7 +47,7 @@ pub struct Settings {
     pub types: BTreeMap<String, Type>,
     /// The name of the one sheet to read from a workbook.
     pub sheet: Option<String>,
-    /// Whether a table's rows of totals are left out. By default they are.
+    /// Whether a table's rows of totals are left out. By default they are, with a warning.
     pub total_row: Option<bool>,
 }
 
@@ -86,7 +86,7 @@ impl Settings {
             nulls: self.nulls.clone(),
             types: self.types.clone(),
             sheet: self.sheet.clone(),
-            total_row: self.total_row.unwrap_or(usual.total_row),
+            total_row: self.total_row,
             ..usual
         }
     }

@@ -345,3 +345,29 @@ fn damaged_files_never_panic_or_gain_rows() {
         }
     }
 }
+
+#[test]
+fn a_date_in_the_name_is_read_as_people_write_it() {
+    let text = "farm_animal_id,daily_yield\n5,80\n";
+    for name in [
+        "milk_2-14-2026.csv",
+        "milk_2026_2_14.csv",
+        "02142026.csv",
+        "14022026.csv",
+        "m20260214031500.csv",
+        "milk_02-14-2026_03-15.csv",
+        "pen_1_2_2026-02-14.csv",
+    ] {
+        let read = attempt(name, text, "{}").unwrap();
+        assert_eq!(read.column::<Date>("daily", "date"), [day("2026-02-14")], "{name}");
+    }
+    assert_eq!(attempt("02042026.csv", text, "{}").unwrap_err().code, "ambiguous-date");
+}
+
+#[test]
+fn a_run_on_the_morning_after_the_named_day_shows_the_order() {
+    let text = "farm_animal_id,daily_yield,run_date_time\n5,80,2/5/2026 3:00 AM\n";
+    let read = attempt("milk_2026-02-04.csv", text, "{}").unwrap();
+    assert_eq!(read.column::<Date>("daily", "date"), [day("2026-02-04")]);
+    assert_eq!(read.column::<LocalTime>("daily", "as_of"), [time("2026-02-05 03:00")]);
+}

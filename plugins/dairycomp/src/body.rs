@@ -1,6 +1,6 @@
 //! The rows between an export's header and its footer, and the order of their dates.
 
-use fieldlake_sdk::Result;
+use fieldlake_sdk::{Problem, Result};
 use sheets::{Finding, Grid, Header, Mark, Order, Row, Sheet, Stamp, number};
 
 use crate::items::Names;
@@ -26,6 +26,7 @@ impl<'a> Body<'a> {
         let label = place("cow").or(place("month")).or(place("date"));
         let day = place("date").or(place("today"));
         let (mut footer, mut support, mut short_years) = (Vec::new(), [(0u64, 0); 2], false);
+        let remark = place("remark");
         sheet.scan(&mut |grid| {
             for row in grid.rows.iter().filter(|row| row.line > header.end) {
                 let cell = |place: Option<usize>| place.map_or(&[][..], |it| grid.cell(row, it));
@@ -34,6 +35,9 @@ impl<'a> Body<'a> {
                     continue;
                 }
                 footer.clear();
+                if remark.is_some() {
+                    check_remark(row, cell(remark), header)?;
+                }
                 let stamp = |cell| Stamp::parse(cell).filter(|it| it.punctuation.is_some());
                 short_years = short_years || cell(birth).len() <= 8 && stamp(cell(birth)).is_some();
                 // So many dates in one order alone leave no doubt.
@@ -76,6 +80,22 @@ impl<'a> Body<'a> {
         let note = format!("left out from line {line}: {}", rows.join("; "));
         Some(Finding { setting: "footer", value: None, note: Some(note) })
     }
+}
+
+/// DairyComp writes a remark as it was typed, unquoted. A comma in it moves the later values along,
+/// into the room that the line's last comma leaves, and a quote runs on into the next rows.
+fn check_remark(row: &Row, remark: &[u8], header: &Header) -> Result<()> {
+    let ends_in_comma = header.fields.last().is_some_and(|field| !field.named);
+    let message = if ends_in_comma && row.width as usize > header.fields.len() {
+        "the row has more fields than the header, as when a remark has a comma"
+    } else if ends_in_comma && remark.iter().any(|byte| matches!(byte, b'\n' | b'\r')) {
+        "a quote at the start of a remark runs on into the next line"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::new("broken-remark", message)
+        .at(format!("line {}", row.line))
+        .hint("take that character out of the remark, in DairyComp or in the file"))
 }
 
 /// `label` is the cell that says what the row is of: a cow, or a month.

@@ -69,7 +69,9 @@ pub fn name(
             (_, "DATES") if has_days(place) => ("date", Some(Type::Date)),
             (_, "DATES") if export == Export::Summary => ("month", Some(Type::Text)),
             (Some(&(name, _, kind)), _) => (name, Some(kind)),
-            (None, item) if TEXTS.contains(&item) => (&*own, Some(Type::Text)),
+            (None, item) if TEXTS.contains(&item) || item.ends_with("NAME") => {
+                (&*own, Some(Type::Text))
+            }
             (None, item) if item.ends_with("DAT") => (&*own, Some(Type::Date)),
             (None, _) => (&*own, None),
         };

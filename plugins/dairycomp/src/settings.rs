@@ -52,7 +52,7 @@ impl Settings {
             header_row: self.header_row,
             nulls: self.nulls.clone(),
             types: self.types.clone(),
-            total_row: false,
+            total_row: Some(false),
             ..usual
         }
     }

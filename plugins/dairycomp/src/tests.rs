@@ -153,3 +153,19 @@ fn damaged_exports_never_panic_or_gain_rows() {
         }
     }
 }
+
+#[test]
+fn a_remark_neither_shifts_values_nor_swallows_a_row() {
+    let quoted = EVENTS.replacen("TUBES", "\"LF", 1).replacen("TUBES", "CUT 2\"", 1);
+    for text in [EVENTS.replacen("TUBES", "LF,RF", 1), quoted] {
+        let problem = decode::<DairyComp>("a.csv", text.as_bytes(), "{}").unwrap_err();
+        assert_eq!((&*problem.code, problem.place.as_deref()), ("broken-remark", Some("line 2")));
+    }
+    let saved = read(&EVENTS.replace("TUBES           ", "\"LF,RF\""));
+    assert_eq!(saved.column::<str>("events", "remark")[0], Some("LF,RF"));
+}
+
+#[test]
+fn a_barn_name_of_digits_is_text() {
+    assert_eq!(read("ID,LACT,BNAME\n5,1,5\n").column::<str>("cows", "bname"), [Some("5")]);
+}

@@ -38,13 +38,8 @@ fn is_summary(names: &Names) -> bool {
 fn unpadded(column: &Column, rows: usize) -> Column {
     let mut plain = Builder::<str>::new(&*column.name);
     for row in 0..rows {
-        plain.push_option(column.get::<str>(row).map(|text| {
-            let whole = text.strip_suffix(".0").unwrap_or(text);
-            if whole.is_empty() || !whole.bytes().all(|byte| byte.is_ascii_digit()) {
-                return text;
-            }
-            &whole[whole.find(|digit| digit != '0').unwrap_or(whole.len() - 1)..]
-        }));
+        let text = column.get::<str>(row);
+        plain.push_option(text.and_then(|it| str::from_utf8(sheets::unpadded(it.as_bytes())).ok()));
     }
     plain.take()
 }

@@ -52,6 +52,7 @@ pub use settings::Settings;
 pub use sheet::{About, Form, Grid, Row, Sheet, Span, quote};
 pub use table::findings::{Finding, Findings};
 pub use table::header::{Field, Header};
+pub use table::identifiers::unpadded;
 pub use table::{Deliver, read};
 pub use value::time::{Clock, Stamp};
 pub use value::{Mark, Order, Type, boolean, is_value, number};

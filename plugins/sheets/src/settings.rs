@@ -27,9 +27,9 @@ pub struct Settings {
     pub group_row: Option<bool>,
     /// Whether the row below the names has units. By default it is worked out.
     pub units_row: Option<bool>,
-    /// Whether rows of totals and averages are left out of the table.
-    #[serde(default = "yes")]
-    pub total_row: bool,
+    /// Whether rows of totals and averages are left out of the table. By default they are, with a
+    /// warning.
+    pub total_row: Option<bool>,
     /// The decimal mark, `.` or `,`. The other one groups thousands. By default it is worked out.
     pub decimal: Option<Mark>,
     /// The order in dates like 05/06/18: `dmy`, `mdy` or `ymd`. By default it is worked out.
@@ -57,7 +57,7 @@ impl Default for Settings {
             group_row: None,
             swapped_dates: None,
             units_row: None,
-            total_row: true,
+            total_row: None,
             decimal: None,
             date_order: None,
             nulls: None,
@@ -68,8 +68,4 @@ impl Default for Settings {
 
 fn utf8() -> String {
     "utf-8".into()
-}
-
-fn yes() -> bool {
-    true
 }

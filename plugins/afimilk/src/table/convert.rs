@@ -80,9 +80,11 @@ pub fn batch(read: Batch, plan: &Plan, settled: &Settled) -> Batch {
 }
 
 fn unpad(texts: &mut Packed) {
-    if (0..texts.ends.len()).any(|row| rows::cow(texts.get(row)).len() < texts.get(row).len()) {
+    if (0..texts.ends.len())
+        .any(|row| sheets::unpadded(texts.get(row)).len() < texts.get(row).len())
+    {
         let mut plain = Packed::default();
-        (0..texts.ends.len()).for_each(|row| plain.push(rows::cow(texts.get(row))));
+        (0..texts.ends.len()).for_each(|row| plain.push(sheets::unpadded(texts.get(row))));
         *texts = plain;
     }
 }

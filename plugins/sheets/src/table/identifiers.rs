@@ -1,8 +1,19 @@
-//! What a column's name says of whether its whole numbers are identifiers.
+//! Identifiers: which columns of whole numbers hold them, and their plain spelling.
 
 /// Last words of names whose values nobody adds up or sorts by size.
-const TAGS: [&str; 8] =
-    ["tag", "eartag", "eid", "rfid", "transponder", "transmitter", "barcode", "lifenumber"];
+const TAGS: [&str; 11] = [
+    "tag",
+    "eartag",
+    "eid",
+    "rfid",
+    "transponder",
+    "transmitter",
+    "barcode",
+    "lifenumber",
+    "dhiid",
+    "name",
+    "barnname",
+];
 /// What is identified, as in `animal_id` and `CowNo`.
 const SUBJECTS: [&str; 9] =
     ["animal", "cow", "calf", "bird", "sample", "subject", "official", "tag", "transponder"];
@@ -34,4 +45,18 @@ pub fn naming(name: &str) -> Naming {
     } else {
         Naming::Other
     }
+}
+
+/// A number without leading zeros or a fraction of zeros. Any other name stays as it is.
+pub fn unpadded(cell: &[u8]) -> &[u8] {
+    let digits = cell.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let whole = match &cell[digits..] {
+        [] => true,
+        // Three zeros would be thousands.
+        fraction => matches!(fraction, [b'.' | b',', b'0'] | [b'.' | b',', b'0', b'0']),
+    };
+    if digits == 0 || !whole {
+        return cell;
+    }
+    &cell[cell[..digits - 1].iter().take_while(|&&byte| byte == b'0').count()..digits]
 }

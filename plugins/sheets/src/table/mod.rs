@@ -5,7 +5,7 @@ mod convert;
 pub mod findings;
 mod groups;
 pub mod header;
-mod identifiers;
+pub mod identifiers;
 mod markers;
 mod survey;
 mod totals;
@@ -146,7 +146,7 @@ impl Table<'_> {
 
     /// Rows that look like totals are left out. If some turn out to be data, it starts again.
     fn survey(&self, sheet: &mut dyn Sheet) -> Result<Body> {
-        let look = self.settings.total_row && self.form != Form::Records;
+        let look = self.settings.total_row != Some(false) && self.form != Form::Records;
         let mut body = self.survey_without(sheet, Totals::default(), look)?;
         let suspected = body.totals.found.len();
         body.totals.settle(&body.surveys);
@@ -186,14 +186,17 @@ impl Table<'_> {
     }
 
     fn warnings(&self, body: &Body) -> impl Iterator<Item = Problem> {
-        let totals = body.totals.found.first().map(|first| {
+        let unexpected = body.totals.found.first().filter(|_| self.settings.total_row.is_none());
+        let totals = unexpected.map(|first| {
             let text = quote(first.text.as_bytes());
             let message = match body.totals.found.len() {
                 1 => format!("left out a row of totals: {text}"),
                 count => format!("left out {count} rows of totals, this one first: {text}"),
             };
             let problem = Problem::new("total-row", message).at(self.at(first.line));
-            problem.hint("if such rows are data, set `total_row` to false")
+            problem.hint(
+                "set `total_row` to true if such rows are expected, or to false if they are data",
+            )
         });
         let short = body.short.map(|(line, count)| {
             let message =

@@ -186,6 +186,14 @@ fn summaries_are_left_out_and_names_that_look_like_them_are_not() {
 }
 
 #[test]
+fn declared_totals_are_recorded_without_a_warning() {
+    let found = read("a,b\n1,2\n5,4\nAVG,3\n", r#"{"total_row": true}"#).unwrap();
+    assert_eq!(show(&found), "a int32: 1|5; b int32: 2|4");
+    assert_eq!(found.warnings, []);
+    assert!(found.column::<str>("layout", "note").contains(&Some("left out line 4: AVG | 3")));
+}
+
+#[test]
 fn a_tag_is_text_even_where_it_has_no_leading_zero() {
     let found = table("EarTag,Animal_ID,id,tag weight\n5,6,7,8\n");
     assert_eq!(found, "EarTag text: 5; Animal_ID text: 6; id int32: 7; tag weight int32: 8");
@@ -385,4 +393,12 @@ fn no_text_panics_and_an_inferred_type_always_fits() {
             assert_ne!(problem.code, "wrong-type", "{text:?}");
         }
     }
+}
+
+#[test]
+fn a_name_is_text_even_in_a_file_where_all_are_numbers() {
+    assert_eq!(
+        table("BarnName,pen_name,DHIID,Milk\n1234,1,123456789,80\n"),
+        "BarnName text: 1234; pen_name text: 1; DHIID text: 123456789; Milk int32: 80"
+    );
 }
