@@ -1,13 +1,21 @@
 // Written by `cargo xtask plugins`.
 &[
+    Builtin { name: "afimilk", version: "1.0.0", decoder: true, bytes: include_bytes!("afimilk-1.0.0.wasm") },
+    Builtin { name: "check", version: "1.0.0", decoder: false, bytes: include_bytes!("check-1.0.0.wasm") },
+    Builtin { name: "dairycomp", version: "1.0.0", decoder: true, bytes: include_bytes!("dairycomp-1.0.0.wasm") },
     Builtin { name: "depth-stats", version: "1.0.0", decoder: false, bytes: include_bytes!("depth-stats-1.0.0.wasm") },
     Builtin { name: "features", version: "1.0.0", decoder: false, bytes: include_bytes!("features-1.0.0.wasm") },
     Builtin { name: "force-plate", version: "1.0.0", decoder: false, bytes: include_bytes!("force-plate-1.0.0.wasm") },
+    Builtin { name: "illumina", version: "1.0.0", decoder: true, bytes: include_bytes!("illumina-1.0.0.wasm") },
     Builtin { name: "mtb", version: "1.1.0", decoder: true, bytes: include_bytes!("mtb-1.1.0.wasm") },
     Builtin { name: "orientation", version: "1.0.0", decoder: false, bytes: include_bytes!("orientation-1.0.0.wasm") },
     Builtin { name: "png-frames", version: "1.0.0", decoder: false, bytes: include_bytes!("png-frames-1.0.0.wasm") },
+    Builtin { name: "resilience", version: "1.0.0", decoder: false, bytes: include_bytes!("resilience-1.0.0.wasm") },
     Builtin { name: "rf-classifier", version: "1.0.0", decoder: false, bytes: include_bytes!("rf-classifier-1.0.0.wasm") },
     Builtin { name: "rosbag", version: "1.0.0", decoder: true, bytes: include_bytes!("rosbag-1.0.0.wasm") },
-    Builtin { name: "tabular", version: "1.0.0", decoder: true, bytes: include_bytes!("tabular-1.0.0.wasm") },
+    Builtin { name: "synoptic", version: "1.0.0", decoder: true, bytes: include_bytes!("synoptic-1.0.0.wasm") },
+    Builtin { name: "tabular", version: "1.1.0", decoder: true, bytes: include_bytes!("tabular-1.1.0.wasm") },
     Builtin { name: "tdms", version: "1.0.1", decoder: true, bytes: include_bytes!("tdms-1.0.1.wasm") },
+    Builtin { name: "tidy", version: "1.0.0", decoder: false, bytes: include_bytes!("tidy-1.0.0.wasm") },
+    Builtin { name: "validate", version: "1.0.0", decoder: false, bytes: include_bytes!("validate-1.0.0.wasm") },
 ]

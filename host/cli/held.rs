@@ -13,8 +13,12 @@ pub fn run(common: &Common, out: &mut dyn Write) -> Result<()> {
     let lake = Lake::open(&common.lake)?;
     let at = lake.snapshot(None)?;
     let (held, silent) = (lake.held(&at)?, lake.silent(&at, chrono::Utc::now())?);
+    let overwritten = lake.overwritten(&at)?;
     if common.json {
-        return text::json(&serde_json::json!({"held": held, "silent": silent}), out);
+        return text::json(
+            &serde_json::json!({"held": held, "overwritten": overwritten, "silent": silent}),
+            out,
+        );
     }
     let mut lines = Vec::new();
     for Held { source, path, since, stale, problem, .. } in &held {
@@ -34,6 +38,16 @@ pub fn run(common: &Common, out: &mut dyn Write) -> Result<()> {
             text::count(count, "input")
         ),
     });
+    if !overwritten.is_empty() {
+        lines.push("These were held and then overwritten. A change of the chain tries them again, unless they are removed:".into());
+    }
+    for Held { input, path, since, problem, .. } in &overwritten {
+        lines.push(format!(
+            "  input {input}, {} of {}: {problem}",
+            text::path(path),
+            since.date_naive()
+        ));
+    }
     lines.extend(silent.iter().map(|silent| format!("Silent: {silent}.")));
     lines.iter().try_for_each(|line| Ok(writeln!(out, "{}", text::safe(line))?))
 }

@@ -105,10 +105,11 @@ pub fn reruns<'a>(assignments: &[Assignment<'a>], at: &Snapshot, known: &'a Know
             || assignment.recipe.captures(&input.path).is_some_and(|now| now != input.captures)
             || (input.error().is_some_and(Problem::may_pass) && wanted());
         // The next night's file may have taken the place of one that was held, and need not have
-        // all of its rows. Under a key, they can be let in late with no row doubled.
+        // all of its rows. Under a key, they can be let in late with no row doubled. So can those
+        // whose removal was undone.
         let overtaken = || {
             input.status == Status::Replaced
-                && input.error().is_some()
+                && (input.error().is_some() || input.chain == Input::UNTRIED)
                 && !input.raw.is_nowhere()
                 && at.is_keyed(&input.source)
         };

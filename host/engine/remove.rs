@@ -79,8 +79,17 @@ fn changed(at: &Snapshot, inputs: &[Input], request: &Remove) -> Result<Vec<Inpu
     let rows = inputs.iter().filter(|input| {
         applies(input) && (alike.contains(&like(input)) || (request.undo && is_old_name(input)))
     });
-    let mut rows: Vec<Input> =
-        rows.map(|input| Input { status, version, ..input.clone() }).collect();
+    let mut rows: Vec<Input> = rows
+        .map(|input| {
+            // The nights before the last have no file to come back from.
+            let chain = if request.undo && at.is_keyed(&input.source) {
+                Input::UNTRIED
+            } else {
+                input.chain
+            };
+            Input { status, version, chain, ..input.clone() }
+        })
+        .collect();
 
     let known: Known = inputs.iter().chain(&rows).cloned().collect();
     let held_up = |input: &Input| {

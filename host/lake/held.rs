@@ -55,11 +55,22 @@ impl Lake {
 
     /// By source and path.
     pub fn held(&self, at: &Snapshot) -> Result<Vec<Held>> {
+        self.stopped(at, |input| matches!(input.status, Status::Stale | Status::Failed))
+    }
+
+    /// The files that were held, and then overwritten by a correction or by the next night's.
+    /// Only under a key are they kept in play.
+    pub fn overwritten(&self, at: &Snapshot) -> Result<Vec<Held>> {
+        self.stopped(at, |input| {
+            input.status == Status::Replaced && !input.is_fetched() && at.is_keyed(&input.source)
+        })
+    }
+
+    fn stopped(&self, at: &Snapshot, wanted: impl Fn(&Input) -> bool) -> Result<Vec<Held>> {
         let (mut held, mut times) = (Vec::new(), HashMap::new());
         for input in self.inputs(at)? {
             let stale = input.status == Status::Stale;
-            let Some(problem) = input.error().filter(|_| stale || input.status == Status::Failed)
-            else {
+            let Some(problem) = input.error().filter(|_| wanted(&input)) else {
                 continue;
             };
             let (problem, Input { id, source, path, first_version, .. }) = (problem.clone(), input);

@@ -39,9 +39,13 @@ impl Trouble {
     }
 
     fn lines(&self) -> Vec<String> {
-        let Self { name, message, .. } = self;
+        let Self { name, message, source, .. } = self;
+        let source =
+            source.as_ref().map(|source| format!(" (source {source})")).unwrap_or_default();
         let mut lines = match self.matter {
-            Matter::Input => vec![format!("{name} was not delivered"), format!("  {message}")],
+            Matter::Input => {
+                vec![format!("{name}{source} was not delivered"), format!("  {message}")]
+            }
             Matter::Step => vec![format!("step {name} failed"), format!("  {message}")],
             Matter::Silence => vec![message.clone()],
         };

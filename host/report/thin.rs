@@ -91,7 +91,9 @@ mod tests {
     #[test]
     fn a_thinned_line_keeps_every_lone_peak_and_its_gap_in_any_order() {
         let value = |x: u32| match x {
-            _ if x % 9_973 == 0 => f64::from(x) * if x % 2 == 0 { 1.0 } else { -1.0 },
+            _ if x.is_multiple_of(9_973) => {
+                f64::from(x) * if x.is_multiple_of(2) { 1.0 } else { -1.0 }
+            }
             50_000..55_000 => f64::NAN,
             _ => f64::from(x % 7),
         };

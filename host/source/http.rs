@@ -125,24 +125,24 @@ impl Http {
         format!("{scheme}{}", &rest[rest[..host_end].rfind('@').map_or(0, |at| at + 1)..])
     }
 
-    /// Another request, such as one for a further station, starts again from `since`.
-    fn folder(&self) -> String {
+    /// Ends the paths, so that another request, such as for a further station, starts from `since`.
+    fn mark(&self) -> String {
         let request = serde_json::to_vec(&(&self.url, &self.query)).expect("a query is JSON");
-        format!("{FETCHED}{:.8}/", Digest::sha256(request))
+        format!("-{:.8}", Digest::sha256(request))
     }
 
     pub fn path(&self, stretch: Option<&Stretch>) -> String {
-        let name = stretch.map(|Stretch { start, end }| {
-            format!("{}--{}", start.format(TIME_IN_PATH), end.format(TIME_IN_PATH))
-        });
-        self.folder() + name.as_deref().unwrap_or("reply")
+        let Some(Stretch { start, end }) = stretch else { return format!("{FETCHED}reply") };
+        let [start, end] = [start, end].map(|time| time.format(TIME_IN_PATH));
+        format!("{FETCHED}{start}--{end}{}", self.mark())
     }
 
     /// The stretches that these paths name, if they are of this request.
     pub fn stretches<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Vec<Stretch> {
         let time = |text| Some(NaiveDateTime::parse_from_str(text, TIME_IN_PATH).ok()?.and_utc());
-        let folder = self.folder();
-        let ends = paths.filter_map(|path| path.strip_prefix(&folder)?.split_once("--"));
+        let mark = self.mark();
+        let ends = paths
+            .filter_map(|path| path.strip_prefix(FETCHED)?.strip_suffix(&mark)?.split_once("--"));
         ends.filter_map(|(start, end)| Some(time(start)?..time(end)?)).collect()
     }
 

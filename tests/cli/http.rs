@@ -143,6 +143,11 @@ fn a_refusal_or_an_empty_reply_never_lets_a_stretch_of_time_slip_by() {
     assert_eq!(weather.totals(), "1,2.0");
     weather.run(TOKEN, 0, &[]);
 
+    weather.site.edit("KLAF", "KIND");
+    weather.run(TOKEN, 0, &[[0, 48], [42, 72]]);
+    weather.run(TOKEN, 0, &[]);
+    assert_eq!(weather.totals(), "1,2.0");
+
     weather.site.edit("chain:", "key: []\n    chain:");
     weather.site.edit("01-04", "01-05");
     weather.run(TOKEN, 1, &[[66, 96]]).says("would double");

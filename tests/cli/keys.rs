@@ -93,6 +93,7 @@ fn a_file_that_lacks_a_column_is_held_and_a_late_release_is_not_newer() {
     night(&site, "day", &[(Some(1), 12)]);
     site.run(&["run"]).exits(0);
     assert_eq!(site.sql(NEWEST), "1,12");
+    site.run(&["held"]).exits(0).says("held and then overwritten");
     // With one unit for all, the night that was overwritten fits too.
     site.run(&["remove", "--failed"]).exits(0);
     site.edit("puppet.wasm}", "puppet.wasm, with: {unit: kg}}");
@@ -169,4 +170,36 @@ fn metadata_is_shown_and_exported_and_reprocesses_nothing() {
         [&milk["schema"]["fields"][2]["description"], &milk["schema"]["fields"][2]["unit"]],
         ["Milk", "kg"]
     );
+}
+
+#[test]
+fn a_renamed_or_rotated_file_is_no_newer_and_bytes_that_come_back_are() {
+    let site =
+        site("    key: [cow]\ntables:\n  stored: {sql: SELECT kg FROM milk WHERE cow = 1}\n");
+    let counts = |kg: &str| {
+        site.run(&["run"]).exits(0);
+        assert_eq!(
+            [site.sql("SELECT kg FROM milk WHERE cow = 1"), site.sql("SELECT * FROM stored")],
+            [kg; 2]
+        );
+    };
+    night(&site, "first", &[(Some(1), 1)]);
+    counts("1");
+    night(&site, "day", &[(Some(1), 2), (Some(2), 2)]);
+    counts("2");
+    site.rename("first.puppet", "renamed.puppet");
+    counts("2");
+    site.rename("day.puppet", "yesterday.puppet");
+    for kg in [3, 4, 3] {
+        night(&site, "day", &[(Some(1), kg), (Some(kg), kg)]);
+        counts(&kg.to_string());
+    }
+    let before = site.sql(NEWEST);
+    site.run(&["remove", "data/day.puppet"]).exits(0);
+    counts("2");
+    site.run(&["remove", "--undo", "data/day.puppet"]).exits(0);
+    counts("3");
+    assert_eq!(site.sql(NEWEST), before);
+    site.run(&["replay", "--table", "milk"]).exits(0);
+    site.run(&["verify"]).exits(0);
 }

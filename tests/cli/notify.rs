@@ -86,6 +86,6 @@ fn mail_keeps_a_files_text_out_of_its_headers_and_brings_the_report_on_schedule(
         head.contains("AUTH PLAIN AG1lAGNvcnJlY3QtaG9yc2U=") && head.contains("1 input stopped"),
         "{head}"
     );
-    assert!(!head.contains("thief") && body.contains("was not"), "{told}");
+    assert!(!head.contains("thief") && body.contains("broken"), "{told}");
     assert!(report.contains("filename=\"report.html\"") && !site.holds("correct-horse"));
 }

@@ -53,6 +53,7 @@ pub fn plan<'a>(
         request.with.iter().map(|reference| plugins.load(reference)).collect::<Result<_>>()?;
     let (inputs, cast) = (inputs?, Cast { pinned: HashMap::new(), standing_in });
     let table = request.table.as_deref().map(str::to_lowercase);
+    let table = table.map(|table| at.history_of(&table).unwrap_or(table));
     let mut planner =
         Planner { lake, request, at: &at, table, outputs: outputs?, chains: chains?, cast };
     planner.check_names()?;

@@ -204,7 +204,9 @@ impl Draft {
         let raw: BTreeSet<&str> =
             rows.iter().filter(|row| !row.raw.is_nowhere()).map(|row| &*row.raw.file).collect();
         self.raw = raw.into_iter().map(Into::into).collect();
-        let mut record = head.snapshot.next_record("", edits.changes()?);
+        let mut changes = edits.changes()?;
+        views::reorder(head, &rows, &mut changes);
+        let mut record = head.snapshot.next_record("", changes);
         views::follow(&head.snapshot, &mut record);
         for recipe in changed_recipes {
             keep_plugins(lake, &head.snapshot, recipe.chain.steps())?;

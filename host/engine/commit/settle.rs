@@ -35,6 +35,8 @@ struct Case<'a> {
     recipe: &'a Recipe,
     /// Whether new bytes at a known path take the place of the old rows.
     replaces: bool,
+    /// Whether its source has a key, so that the order of its inputs decides which rows count.
+    keyed: bool,
 }
 
 impl Settlement {
@@ -76,9 +78,9 @@ impl Settlement {
                 .find(|recipe| recipe.name == *source)
                 .filter(|_| basis.is_none_or(as_before));
             let fate = recipe.and_then(|recipe| {
-                let replaces =
-                    recipe.source.on_change == OnChange::Replace && !keyed.contains(&**source);
-                settlement.apply(&Case { outcome, recipe, replaces }, refused.get(&index))
+                let keyed = keyed.contains(&**source);
+                let replaces = recipe.source.on_change == OnChange::Replace && !keyed;
+                settlement.apply(&Case { outcome, recipe, replaces, keyed }, refused.get(&index))
             });
             settlement.fates.push(fate);
         }
@@ -140,7 +142,12 @@ impl Settlement {
         if let Some(double) = double.map(|double| double.id) {
             self.remove(double);
         }
-        self.put(Input { path: path.clone(), stamp, ..row.clone() });
+        // Bytes that come back to their path are its newest again.
+        let overtaken =
+            |other: &Input| other.status.has_rows() && other.first_version > row.first_version;
+        let back = case.keyed && !moved && self.here(case).iter().any(overtaken);
+        let first_version = if back { self.version } else { row.first_version };
+        self.put(Input { path: path.clone(), stamp, first_version, ..row.clone() });
         self.take_over(case, id, row.status.has_rows());
         Some(match row.status {
             Status::Failed => Fate::Failed,
@@ -163,7 +170,7 @@ impl Settlement {
         if run.cause == Cause::Rerun {
             let row = self.known.get(arrival.id).filter(|row| row.path == *path)?;
             if row.status == Status::Replaced {
-                row.error().filter(|_| !case.replaces)?;
+                case.keyed.then_some(())?;
                 let (captures, chain) = (case.outcome.captures.clone(), case.recipe.digest);
                 let status = if succeeded { Status::Delivered } else { Status::Replaced };
                 self.put(Input { status, problems, captures, chain, ..row.clone() });
@@ -222,8 +229,17 @@ impl Settlement {
         if before.is_some_and(|row| row.path != *path || row.status.has_rows()) {
             return None;
         }
+        // A file that was renamed or rotated has its bytes and its time still, and is no newer for it.
+        let renamed =
+            self.known.all().take_while(|_| case.keyed && self.known.raw(sha256).is_some()).filter(
+                |other| {
+                    (&other.source, other.sha256, other.stamp.modified_ns)
+                        == (source, sha256, stamp.modified_ns)
+                },
+            );
+        let first_seen = renamed.map(|other| other.first_version).min().unwrap_or(self.version);
         let (version, first_version) =
-            before.map_or((self.version, self.version), |row| (row.version, row.first_version));
+            before.map_or((self.version, first_seen), |row| (row.version, row.first_version));
         let (source, path, raw, chain) =
             (source.clone(), path.clone(), arrival.raw.clone(), case.recipe.digest);
         self.put(Input {

@@ -1,9 +1,13 @@
 //! Keeps the view of each table with a key in step with that table, in the same version.
 
-use crate::lake::Snapshot;
+use std::collections::{BTreeMap, HashSet};
+
+use super::Head;
 use crate::lake::derivation::{Basis, Derivation, Formula, Kind, State};
-use crate::lake::ledger::Record;
+use crate::lake::ledger::{Change, Record};
 use crate::lake::newest::HISTORY;
+use crate::lake::provenance::Input;
+use crate::lake::{Snapshot, Table};
 use crate::query;
 
 pub fn follow(head: &Snapshot, record: &mut Record) {
@@ -43,5 +47,23 @@ pub fn follow(head: &Snapshot, record: &mut Record) {
             warnings: Vec::new(),
         };
         record.steps.insert(view.into(), step);
+    }
+}
+
+/// Where inputs change places in time, their view has other rows although no file changed. Steps
+/// go by their tables' versions, so those tables get a new one.
+pub fn reorder(head: &Head, rows: &[Input], tables: &mut BTreeMap<String, Change>) {
+    let placed = |input: &Input| (input.first_version, input.path.clone());
+    let moved =
+        |row: &&Input| head.known.get(row.id).is_some_and(|before| placed(before) != placed(row));
+    let sources: HashSet<&str> = rows.iter().filter(moved).map(|row| &*row.source).collect();
+    for (name, Table { definition, .. }) in &head.snapshot.tables {
+        if definition.key.is_some() && sources.contains(&*definition.source) {
+            tables
+                .entry(name.clone())
+                .or_default()
+                .definition
+                .get_or_insert_with(|| definition.clone());
+        }
     }
 }

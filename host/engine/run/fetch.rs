@@ -95,10 +95,10 @@ impl Fetcher<'_> {
                 .iter()
                 .flat_map(|tried| &tried.tables)
                 .any(|table| table.role == Role::Data && table.key.is_none() && !table.kept);
-            if doubles && stretch.is_some() && !http.overlap.0.is_zero() {
+            if doubles && stretch.is_some() {
                 let message =
-                    "its replies overlap and their rows have no key, so they would double";
-                let hint = format!("give source `{name}` a `key`, or set `overlap: 0s`");
+                    "its replies can overlap and their rows have no key, so they would double";
+                let hint = format!("give source `{name}` a `key`, such as its station and time");
                 fetched.problem = Some(Problem::error("no-key", message).hint(hint));
                 break;
             }

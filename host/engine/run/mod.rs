@@ -183,7 +183,7 @@ fn derive_steps(
         let (role, rows) = (head.tables[name].definition.role, head.tables[name].rows());
         summary.tables.push(TableSummary { name: name.clone(), role, rows_delivered: rows, rows });
     }
-        // A long list is cut short, so what was delivered comes before what a transform was given.
+    // A long list is cut short, so what was delivered comes before what a transform was given.
     summary.tables.sort_by_key(|table| (table.role != Role::Data, table.name.contains("_before_")));
     let ran =
         summary.steps.iter().filter(|step| step.fate == StepFate::Ran && !step.tables.is_empty());

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::engine::{Options, Report, StepFate, StepReport, Summary};
 use crate::lake::held::Silent;
+use crate::lake::provenance::FETCHED;
 use crate::lake::{Lake, Snapshot};
 use crate::notify::{Matter, News, Trouble};
 use crate::pipeline::Pipeline;
@@ -23,6 +24,9 @@ fn trouble(matter: Matter, name: &str, problems: &[Problem]) -> Trouble {
 
 fn troubles(summary: &Summary) -> Vec<Trouble> {
     let inputs = summary.failed.iter().map(|Report { source, path, input, problems, .. }| {
+        // A reply that keeps failing is asked for anew each time, under another path.
+        let (path, input) =
+            if path.starts_with(FETCHED) { ("the latest reply", &None) } else { (&**path, input) };
         let trouble = trouble(Matter::Input, path, problems);
         let occasion = format!("{input:?} {}", trouble.occasion);
         Trouble { source: source.as_deref().map(Into::into), occasion, ..trouble }

@@ -15,7 +15,7 @@ use super::known::Known;
 use super::menu::menu;
 use super::recipe::Recipe;
 use super::routing::Shape;
-use super::sample::{Layout, Sample, sample};
+use super::sample::{Sample, sample};
 use super::{Ingest, Options, Plugins};
 use crate::lake::Snapshot;
 use crate::lake::definition::Definition;
@@ -23,6 +23,7 @@ use crate::problem::refusal;
 use crate::sandbox::Stop;
 use crate::source::{self, File, path_text};
 use crate::table::Role;
+use findings::Tried;
 
 /// Beside the smallest of a set of like files, so many more are tried if they are no larger than this.
 const SAMPLES: usize = 8;
@@ -52,7 +53,7 @@ struct Kin<'a> {
     /// What its decoder made of one of them.
     sampled: (&'a str, Result<Sample, Stop>),
     /// What it worked out about each of those that it was tried on.
-    layouts: Vec<Vec<Layout>>,
+    layouts: Vec<Tried>,
 }
 
 impl Kin<'_> {
@@ -62,10 +63,12 @@ impl Kin<'_> {
         (&self.recipe.name, path.matches('/').count(), extension.to_lowercase())
     }
 
-    /// A file that failed goes with any of its outline, so that it is not overlooked.
+    /// A file that failed goes with any of its outline in a like folder, so that it is not overlooked.
     fn resembles(&self, other: &Self) -> bool {
         let (Ok(own), Ok(theirs)) = (&self.sampled.1, &other.sampled.1) else {
-            return self.outline() == other.outline();
+            let folder =
+                |kin: &Self| Path::new(&undigited(kin.sampled.0)).parent().map(Path::to_owned);
+            return self.outline() == other.outline() && folder(self) == folder(other);
         };
         let alike = |shape: &Shape| {
             let table = Definition::default()
@@ -80,6 +83,10 @@ impl Kin<'_> {
         self.outline() == other.outline()
             && own.tables.iter().filter(|shape| shape.role == Role::Data).all(alike)
     }
+}
+
+fn undigited(path: &str) -> String {
+    path.replace(|c: char| c.is_ascii_digit(), "")
 }
 
 /// `data` is written into the file as it is given. `schema` names the JSON Schema beside the file.
@@ -104,10 +111,7 @@ pub fn starter(data: &Path, lake: &Path, schema: &str, options: &Options) -> Res
         {
             match claim {
                 Claim::Source(index) => {
-                    families
-                        .entry((index, path.replace(|c: char| c.is_ascii_digit(), "")))
-                        .or_default()
-                        .push((file, path));
+                    families.entry((index, undigited(path))).or_default().push((file, path));
                 }
                 Claim::Unclaimed | Claim::Failed(_) => unclaimed.push(&**path),
             }
@@ -121,8 +125,9 @@ pub fn starter(data: &Path, lake: &Path, schema: &str, options: &Options) -> Res
             let sampled = sample(recipe, file);
             let others = members[1..].iter().step_by(members.len().div_ceil(SAMPLES));
             let others = others.filter(|(file, _)| file.stamp.size <= SAMPLE_BYTES);
-            let others = others.filter_map(|(file, _)| Some(sample(recipe, file).ok()?.layout));
-            let layouts = sampled.iter().map(|tried| tried.layout.clone()).chain(others).collect();
+            let others =
+                others.filter_map(|(file, _)| Some(Tried::of(&sample(recipe, file).ok()?)));
+            let layouts = sampled.iter().map(Tried::of).chain(others).collect();
             Kin { recipe, paths, sampled: (path, sampled), layouts }
         });
         let mut sampled: Vec<Kin> = sampled.collect();

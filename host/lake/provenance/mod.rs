@@ -118,6 +118,9 @@ pub struct Input {
 }
 
 impl Input {
+    /// The `chain` of an input that is to be run again from the raw store.
+    pub const UNTRIED: Digest = Digest([0; 32]);
+
     pub fn is_fetched(&self) -> bool {
         self.path.starts_with(FETCHED)
     }

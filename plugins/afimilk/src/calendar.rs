@@ -32,11 +32,12 @@ impl Dates {
         Ok(())
     }
 
-    pub fn settle(mut self, job: &mut Job) -> Result<Calendar> {
+    /// `daily` if the format has a date for every day. In a table, `01/02` and `01/03` may be months.
+    pub fn settle(mut self, daily: bool, job: &mut Job) -> Result<Calendar> {
         self.unswap(job);
         let order = match job.settings.date_order {
             Some(order) => Some(order),
-            None => self.order(job)?,
+            None => self.order(daily, job)?,
         };
         let time = |(cell, (stamp, place)): (Vec<u8>, (Stamp, String))| {
             let order = order.unwrap_or(Order::Dmy);
@@ -59,7 +60,7 @@ impl Dates {
         self.open().map(move |(_, (stamp, _))| stamp.days[order as usize])
     }
 
-    fn order(&self, job: &mut Job) -> Result<Option<Order>> {
+    fn order(&self, daily: bool, job: &mut Job) -> Result<Option<Order>> {
         const BOTH: [Order; 2] = [Order::Dmy, Order::Mdy];
         if self.open().next().is_none() {
             return Ok(None);
@@ -68,7 +69,7 @@ impl Dates {
         let named: Vec<i32> = in_name(job.file_name).filter_map(|it| plain_day(&it)).collect();
         let fitting = BOTH.map(|order| self.days(order).flatten().count());
         let following =
-            days.each_ref().map(|days| days.iter().any(|day| days.contains(&(day + 1))));
+            days.each_ref().map(|days| daily && days.iter().any(|day| days.contains(&(day + 1))));
         let as_named = days.each_ref().map(|days| named.iter().any(|day| days.contains(day)));
         // A night's run may be dated a day or so from the milkings that it holds.
         let is_near = |day: &i32| named.iter().any(|named| named.abs_diff(*day) <= 3);

@@ -79,7 +79,7 @@ pub fn decode(input: &mut Input, job: &mut Job, output: &mut Output) -> Result<(
         }
         Ok(())
     })?;
-    let calendar = dates.settle(job)?;
+    let calendar = dates.settle(true, job)?;
     let Some(&as_of) = calendar.times.values().max() else {
         return Err(Problem::new("empty", "the file has no days"));
     };

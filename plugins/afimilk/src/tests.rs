@@ -91,6 +91,12 @@ fn day_and_month_come_from_consecutive_days_or_a_setting() {
 }
 
 #[test]
+fn a_table_of_days_that_may_be_months_asks_for_the_order() {
+    let monthly = "datesql,Animal_ID,Weight(gr)\n01/02/2026,5,640000\n01/03/2026,5,650000\n";
+    assert!(hint(monthly).contains("`date_order`"));
+}
+
+#[test]
 fn a_cut_line_fails_day_milk() {
     let problem = attempt("a", &DAY_MILK[..DAY_MILK.len() - 14], "{}").unwrap_err();
     assert_eq!((&*problem.code, problem.place.as_deref()), ("bad-line", Some("line 4")));

@@ -103,7 +103,7 @@ impl Survey {
             self.dates.add(date, || "the file's name".into())?;
             self.days.insert(date.clone());
         }
-        let calendar = std::mem::take(&mut self.dates).settle(job)?;
+        let calendar = std::mem::take(&mut self.dates).settle(false, job)?;
         let times: BTreeSet<i64> = self.days.iter().map(|cell| calendar.times[cell]).collect();
         let named = named.iter().filter_map(|date| calendar::plain_day(date));
         let latest = named.map(|day| i64::from(day) * DAY).chain(times.last().copied()).max();
