@@ -12,6 +12,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,12 +53,14 @@ class Timing:
 
 def timed(command: Command) -> Timing:
     os.sync()
-    started = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    wall = time.perf_counter() - started
-    if status != 0:
-        sys.exit(f"failed: {command}")
+    with tempfile.TemporaryFile("w+") as messages:
+        started = time.perf_counter()
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - started
+        if status != 0:
+            messages.seek(0)
+            sys.exit(f"{messages.read()}failed: {command}")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Timing(wall, usage.ru_utime + usage.ru_stime, peak)
 
