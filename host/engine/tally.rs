@@ -1,6 +1,6 @@
 //! Adds a run's commits up into its summary.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use super::receipt::{Finding, Outcome};
 use super::recipe::Recipe;
 use super::{Fate, Report, Summary, TableSummary};
 use crate::lake::Snapshot;
+use crate::lake::files::InputId;
 use crate::lake::provenance::{Input, Status};
 use crate::problem::Problem;
 use crate::source::{Found, Passed, Reason, path_text};
@@ -25,6 +26,8 @@ pub struct Tally {
     fates: HashMap<Key, Fate>,
     /// Failures that the lake has no record of, since the file gave no bytes or had no source.
     unrecorded: BTreeMap<Key, Problem>,
+    /// The inputs that a chain ran on. Their paths may have earlier ones, whose warnings are old.
+    ran: HashSet<InputId>,
     skipped: BTreeSet<(Arc<str>, Reason)>,
     added: BTreeMap<String, u64>,
 }
@@ -61,8 +64,12 @@ impl Tally {
         for (outcome, fate) in outcomes.into_iter().zip(committed.fates) {
             let Some(fate) = fate else { continue };
             let key = (Some(outcome.source), outcome.path);
-            if let Finding::Unreadable(problem) = outcome.result {
-                self.unrecorded.insert(key.clone(), problem);
+            match outcome.result {
+                Finding::Unreadable(problem) => drop(self.unrecorded.insert(key.clone(), problem)),
+                Finding::Ran(arrival, _) if fate != Fate::Moved => {
+                    drop(self.ran.insert(arrival.id))
+                }
+                _ => {}
             }
             let known = self.fates.entry(key).or_insert(fate);
             *known = if fate == Fate::Unchanged { *known } else { fate };
@@ -128,9 +135,7 @@ impl Tally {
                 .any(|input| input.status == Status::Stale);
             let report = report(&key, Some(input.id), input.problems.clone(), stale);
             if input.error().is_none() {
-                let ran =
-                    matches!(fate, Some(Fate::Delivered | Fate::Replaced | Fate::Reprocessed));
-                summary.warned.extend(ran.then_some(report));
+                summary.warned.extend(self.ran.contains(&input.id).then_some(report));
             } else if input.status.has_rows()
                 || assignment.file(&input.path).is_some()
                 || fate == Some(Fate::Failed)

@@ -203,3 +203,14 @@ fn a_renamed_or_rotated_file_is_no_newer_and_bytes_that_come_back_are() {
     site.run(&["replay", "--table", "milk"]).exits(0);
     site.run(&["verify"]).exits(0);
 }
+
+#[test]
+fn an_earlier_nights_warning_is_not_told_again() {
+    let site = site("    key: [cow]\n");
+    for cow in [1, 2] {
+        let rows = json!({"emit": ["", [["cow", "int32", [cow]]]]});
+        site.script("day", json!([{"warn": format!("night {cow}")}, rows]));
+        let told = site.run(&["run"]).exits(0).says(&format!("night {cow}")).err;
+        assert_eq!(told.matches("night").count(), 1);
+    }
+}
