@@ -15,7 +15,7 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub severity: Severity,
-    /// The plugin that raised or caused it, such as `tdms 1.0.1`.
+    /// The plugin that raised or caused it, such as `tdms 1.0.2`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
     pub code: String,

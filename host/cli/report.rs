@@ -106,7 +106,10 @@ fn plot(common: &Common, args: PlotArgs, out: &mut dyn Write) -> Result<()> {
     chart.x.label = args.x_label.unwrap_or(chart.x.label);
     chart.y.label = args.y_label.unwrap_or(chart.y.label);
     let size = Size { width: args.width, height: args.height };
-    write(&args.output, &if png { chart.png(size)? } else { chart.svg(size).0.into_bytes() })?;
+    write(
+        &args.output,
+        &if png { chart.png(size)? } else { chart.svg(size).into_string().into_bytes() },
+    )?;
     if common.json {
         let series: Vec<&str> = chart.series.iter().map(|series| &*series.name).collect();
         let drawn =

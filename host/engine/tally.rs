@@ -66,9 +66,7 @@ impl Tally {
             let key = (Some(outcome.source), outcome.path);
             match outcome.result {
                 Finding::Unreadable(problem) => drop(self.unrecorded.insert(key.clone(), problem)),
-                Finding::Ran(arrival, _) if fate != Fate::Moved => {
-                    drop(self.ran.insert(arrival.id))
-                }
+                Finding::Ran(arrival, _) if fate != Fate::Moved => self.ran.extend([arrival.id]),
                 _ => {}
             }
             let known = self.fates.entry(key).or_insert(fate);

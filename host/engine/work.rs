@@ -58,7 +58,7 @@ pub fn work(share: &Share, jobs: &[Job], first: usize) -> Result<(Receipt, usize
             (open(next) && !share.interrupt.load(Relaxed) && !broken.load(Relaxed))
                 .then_some(next + 1)
         };
-        next.fetch_update(Relaxed, Relaxed, go).ok()
+        next.try_update(Relaxed, Relaxed, go).ok()
     };
     let receipts = rayon::broadcast(|_| {
         let (shelf, packer) = (Shelf::new(destination.clone()), Packer::new(&uploads));

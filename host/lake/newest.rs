@@ -79,6 +79,13 @@ impl Snapshot {
         step.source.as_ref().map(|_| format!("{view}{HISTORY}"))
     }
 
+    /// The table and the key behind a view, if the view's query is [`Key::sql`].
+    pub fn key_of(&self, view: &str) -> Option<(String, &Key)> {
+        let history = self.history_of(view)?;
+        let key = self.tables.get(&history)?.definition.key.as_ref()?;
+        (self.view(view)? == key.sql(&history)).then_some((history, key))
+    }
+
     /// The view of a table's key.
     pub fn newest_of<'a>(&self, table: &'a str) -> Option<&'a str> {
         table.strip_suffix(HISTORY).filter(|view| self.history_of(view).is_some())

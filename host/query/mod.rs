@@ -6,6 +6,7 @@ pub mod files;
 mod fixed;
 mod in_turn;
 mod integers;
+mod newest;
 mod outline;
 mod provider;
 mod units;
@@ -36,9 +37,11 @@ pub use fixed::Unreadable;
 pub use outline::{Flaw, Outline, Position, basis};
 
 use crate::lake::ordered::Ranks;
+use crate::lake::provenance::INPUTS;
 use crate::lake::{Lake, Snapshot, Table};
 use crate::problem::{choices, refusal};
 use crate::table::Column;
+use newest::Newest;
 
 /// How often a stored step looks whether it was interrupted.
 const TICK: Duration = Duration::from_millis(100);
@@ -63,9 +66,19 @@ impl Query {
         let context = context(config.with_information_schema(true));
         context.register_object_store(provider::url().as_ref(), lake.store.0.clone());
         context.register_table(derivations::NAME, Arc::new(derivations::table(at)?))?;
-        Self::run(&context, at, sql, threads, &|name, table| {
+        let provide = |name: &str, table: &Table| -> Arc<dyn TableProvider> {
             Arc::new(provider::Provider::new(name.into(), table.clone()))
-        })
+        };
+        for view in at.steps.keys() {
+            if let Some((name, key)) = at.key_of(view) {
+                let [history, inputs] = [&name, INPUTS].map(|it| provide(it, &at.tables[it]));
+                let plan =
+                    Newest { name, key: key.clone(), history, inputs, threads }.into_view()?;
+                let table = ViewTable::new(plan, at.view(view).map(String::from));
+                context.register_table(TableReference::bare(&**view), Arc::new(table))?;
+            }
+        }
+        Self::run(&context, at, sql, threads, &provide)
     }
 
     /// For a stored step: the same tables give the same rows, in the same order and to the bit.
@@ -144,7 +157,10 @@ async fn plan(
     let state = context.state();
     let statement = state.sql_to_statement(sql, &state.config().options().sql_parser.dialect)?;
     for name in state.resolve_table_references(&statement)? {
-        if let Some(view) = at.view(name.table()).filter(|_| begun.insert(name.table().into())) {
+        if let Some(view) = at.view(name.table())
+            && !context.table_exist(name.clone())?
+            && begun.insert(name.table().into())
+        {
             let plan = with_distinct_names(Box::pin(plan(context, at, view, begun)).await?)?;
             context.register_table(name, Arc::new(ViewTable::new(plan, Some(view.into()))))?;
         }

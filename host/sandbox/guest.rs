@@ -19,7 +19,7 @@ const PROBLEM_CHARS: usize = 1000;
 
 /// The host's state for one instance.
 pub struct Guest {
-    /// Such as `tdms 1.0.1`.
+    /// Such as `tdms 1.0.2`.
     label: String,
     /// A decoder's input, with its name.
     pub input: Option<(String, Arc<dyn Content>)>,

@@ -57,6 +57,9 @@ impl Sandbox {
             .wasm_memory64(false)
             .epoch_interruption(true)
             .max_wasm_stack(limits::WASM_STACK);
+        if std::env::var_os("FIELDLAKE_PERF_MAP").is_some() {
+            config.profiler(wasmtime::ProfilingStrategy::PerfMap);
+        }
         // The pool reserves terabytes of addresses, which `ulimit -v` refuses. Without them,
         // memory is bounds-checked in code and moved as it grows: slower, with the same results.
         let engine =

@@ -85,7 +85,7 @@ impl Descriptor {
     }
 }
 
-/// Such as `tdms 1.0.1`.
+/// Such as `tdms 1.0.2`.
 impl fmt::Display for Descriptor {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {}", self.name, self.version)

@@ -90,9 +90,14 @@ impl Level {
         }
     }
 
+    /// Ends the open run of missing items, and gives it as it is hashed.
+    fn take_gap(&mut self) -> Option<[[u8; 8]; 2]> {
+        Some([self.gap_start.take()?, self.seen].map(u64::to_le_bytes))
+    }
+
     fn close_gap(&mut self) {
-        if let Some(start) = self.gap_start.take() {
-            self.gaps.update([start, self.seen].map(u64::to_le_bytes).as_flattened());
+        if let Some(gap) = self.take_gap() {
+            self.gaps.update(gap.as_flattened());
         }
     }
 
@@ -106,11 +111,13 @@ impl Level {
                 self.present(array);
             }
             Some(nulls) => {
+                let mut gaps = Vec::new();
                 for (start, end) in nulls.valid_slices() {
                     self.skip_to(first + start as u64);
-                    self.close_gap();
+                    gaps.extend(self.take_gap());
                     self.seen = first + end as u64;
                 }
+                self.gaps.update(gaps.as_flattened().as_flattened());
                 self.skip_to(first + array.len() as u64);
                 let mask = BooleanArray::new(nulls.inner().clone(), None);
                 self.present(

@@ -107,10 +107,14 @@ fn nulls(present: wit::Presence, count: usize) -> Result<Option<NullBuffer>, Str
 
 fn offsets(ends: &[u32], total: usize) -> Result<OffsetBuffer<i32>, String> {
     let last = ends.last().map_or(0, |&last| last as usize);
-    if !ends.is_sorted() || last != total || i32::try_from(total).is_err() {
+    let falls = ends.array_windows().fold(false, |any, [one, next]| any | (one > next));
+    if falls || last != total || i32::try_from(total).is_err() {
         return Err(format!("has ends that do not rise to {total}"));
     }
-    Ok(OffsetBuffer::new(std::iter::once(0).chain(ends.iter().map(|&end| end as i32)).collect()))
+    let mut offsets = Vec::with_capacity(ends.len() + 1);
+    offsets.push(0);
+    offsets.extend(ends.iter().map(|&end| end as i32));
+    Ok(OffsetBuffer::new(offsets.into()))
 }
 
 fn lists(level: wit::Level, items: ArrayRef) -> Result<ArrayRef, String> {
@@ -199,7 +203,7 @@ fn send_column(BatchColumn { column, values, properties }: BatchColumn) -> wit::
         unit: column.unit,
         shape: if levels.is_empty() { wit::Shape::Scalar } else { wit::Shape::Lists(levels) },
         present: array.as_ref().and_then(presence),
-        values: array.map_or(wit::Values::Unknown, |array| send_values(column.kind.scalar, &array)),
+        values: array.map_or(wit::Values::Unknown, |array| send_values(column.kind.scalar, array)),
         properties,
     }
 }
@@ -210,9 +214,12 @@ fn ends(offsets: &OffsetBuffer<i32>) -> (std::ops::Range<usize>, Vec<u32>) {
     (first as usize..last as usize, offsets[1..].iter().map(|end| (end - first) as u32).collect())
 }
 
-fn send_values(scalar: Scalar, array: &ArrayRef) -> wit::Values {
-    fn numbers<T: ArrowPrimitiveType>(array: &ArrayRef) -> Vec<T::Native> {
-        array.as_primitive::<T>().values().to_vec()
+fn send_values(scalar: Scalar, array: ArrayRef) -> wit::Values {
+    /// With no copy, unless the values are shared.
+    fn numbers<T: ArrowPrimitiveType>(array: ArrayRef) -> Vec<T::Native> {
+        let values = array.as_primitive::<T>().values().clone();
+        drop(array);
+        values.into()
     }
     fn packed<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>) -> wit::Packed {
         let (span, ends) = ends(array.offsets());

@@ -149,6 +149,40 @@ fn random_nights_give_the_rows_of_a_simple_model() {
 }
 
 #[test]
+fn a_query_of_the_view_gives_the_rows_that_its_sql_gives() {
+    let site = site(
+        "    key: [cow, pen]\n    newest_by: seen\ntables:\n  stored: {sql: SELECT * FROM milk}\n",
+    );
+    let (mut rng, mut kg) = (fastrand::Rng::with_seed(4), 0..);
+    for name in ["c", "a", "d", "b"] {
+        let mut column = |below| {
+            Vec::from_iter((0..150).map(|_| rng.i32(-1..below)).map(|it| (it >= 0).then_some(it)))
+        };
+        let pens =
+            Vec::from_iter(column(3).into_iter().map(|pen| pen.map(|pen| format!("p{pen}"))));
+        let kg = Vec::from_iter(kg.by_ref().take(150));
+        let columns = json!([
+            ["cow", "int32", column(40)],
+            ["pen", "text", pens],
+            ["seen", "int32", column(3)],
+            ["kg", "int32", kg]
+        ]);
+        site.columns(name, columns);
+        site.run(&["run"]).exits(0);
+    }
+    for filter in
+        ["true", "cow = 7", "seen = 1", "pen = 'p1' AND kg > 300", "pen IS NULL", "cow > seen"]
+    {
+        let rows = |table| {
+            site.sql(&format!("SELECT kg, cow, pen, seen FROM {table} WHERE {filter} ORDER BY 1"))
+        };
+        assert!(rows("stored").contains('|'), "{filter}");
+        assert_eq!(rows("milk"), rows("stored"), "{filter}");
+    }
+    assert_eq!(site.sql("SELECT count(*) FROM milk"), site.sql("SELECT count(*) FROM stored"));
+}
+
+#[test]
 fn metadata_is_shown_and_exported_and_reprocesses_nothing() {
     let site = site("    key: [cow]\n");
     night(&site, "a", &[(Some(1), 10)]);

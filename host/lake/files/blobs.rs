@@ -87,9 +87,6 @@ fn page(parts: &[BinaryArray], rows: usize, bytes: usize) -> CompressedPage {
     parts.iter().flatten().for_each(|value| present.append(value.is_some()));
     let mut page = Vec::with_capacity(bytes + rows / 8 + 16);
     packing::definition_levels(rows, present.finish().as_ref(), &mut page);
-    for value in parts.iter().flatten().flatten() {
-        page.extend((value.len() as u32).to_le_bytes());
-        page.extend_from_slice(value);
-    }
+    parts.iter().flatten().flatten().for_each(|value| packing::sized(value, &mut page));
     pages::data(lz4_flex::block::compress(&page).into(), page.len(), rows, Encoding::PLAIN)
 }

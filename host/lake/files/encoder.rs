@@ -1,22 +1,20 @@
 //! The encoder of one column in one row group.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use arrow::array::{
-    Array, ArrayRef, AsArray, DictionaryArray, Int32Array, StringArray, new_null_array,
-};
+use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::datatypes::{DataType, FieldRef};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
 use parquet::file::writer::SerializedRowGroupWriter;
 
 use super::blobs::Blobs;
 use super::numbers::Numbers;
 use super::pages::Closed;
+use super::texts::Texts;
 
 pub enum Encoder {
     Numbers(Box<Numbers>),
+    Texts(Box<Texts>),
     Blobs(Box<Blobs>),
     General(Box<ArrowColumnWriter>),
 }
@@ -29,7 +27,7 @@ pub enum Encoded {
 impl Encoder {
     /// Whether a type is left to the `parquet` crate.
     pub fn is_general(data_type: &DataType) -> bool {
-        !Numbers::can_encode(data_type) && *data_type != DataType::Binary
+        !Numbers::can_encode(data_type) && !matches!(data_type, DataType::Binary | DataType::Utf8)
     }
 
     pub fn starts_jobs(&self) -> bool {
@@ -46,13 +44,10 @@ impl Encoder {
         };
         match &mut self {
             Self::Numbers(numbers) => numbers.write(&array)?,
+            Self::Texts(texts) => texts.write(array.as_string())?,
             Self::Blobs(blobs) => blobs.write(array.as_binary())?,
             // Lists nest only lists, so there is one leaf.
-            Self::General(general) => {
-                let array = array.as_string_opt().and_then(runs).unwrap_or(array);
-                let field = Field::new(field.name(), array.data_type().clone(), true);
-                general.write(&compute_leaves(&field, &array)?[0])?;
-            }
+            Self::General(general) => general.write(&compute_leaves(field, &array)?[0])?,
         }
         Ok(self)
     }
@@ -60,6 +55,7 @@ impl Encoder {
     pub fn memory(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.memory(),
+            Self::Texts(texts) => texts.memory(),
             Self::Blobs(blobs) => blobs.memory(),
             Self::General(general) => general.memory_size(),
         }
@@ -68,30 +64,11 @@ impl Encoder {
     pub fn close(self) -> Result<Encoded> {
         Ok(match self {
             Self::Numbers(numbers) => Encoded::Own(numbers.close()?),
+            Self::Texts(texts) => Encoded::Own(texts.close()?),
             Self::Blobs(blobs) => Encoded::Own(blobs.close()?),
             Self::General(general) => Encoded::General(general.close()?),
         })
     }
-}
-
-/// Text that mostly repeats the row before, with each run once: the encoder then looks up runs
-/// rather than rows.
-fn runs(text: &StringArray) -> Option<ArrayRef> {
-    let (mut starts, mut keys) = (Vec::new(), Vec::with_capacity(text.len()));
-    for row in 0..text.len() {
-        if row == 0 || text.value(row) != text.value(row - 1) {
-            starts.push(row);
-            if starts.len() > 16 + row / 4 {
-                return None;
-            }
-        }
-        keys.push(starts.len() as i32 - 1);
-    }
-    let values = StringArray::from_iter_values(starts.into_iter().map(|row| text.value(row)));
-    Some(Arc::new(DictionaryArray::new(
-        Int32Array::new(keys.into(), text.nulls().cloned()),
-        Arc::new(values),
-    )))
 }
 
 impl Encoded {

@@ -1,6 +1,8 @@
 //! The tables' Parquet files: writing, reading and rewriting them.
 
 mod blobs;
+mod compress;
+mod dictionary;
 mod encoder;
 mod footer;
 mod jobs;
@@ -11,6 +13,7 @@ mod read;
 mod stats;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod widths;
 mod write;
 

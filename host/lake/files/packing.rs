@@ -51,6 +51,12 @@ pub fn plain(values: &[i64], narrow: bool, out: &mut Vec<u8>) {
     }
 }
 
+/// A text or a binary value, after its length.
+pub fn sized(value: &[u8], out: &mut Vec<u8>) {
+    out.extend((value.len() as u32).to_le_bytes());
+    out.extend_from_slice(value);
+}
+
 /// Which of a page's rows have a value: their length in bytes, then one run of ones or of bits.
 pub fn definition_levels(rows: usize, nulls: Option<&NullBuffer>, out: &mut Vec<u8>) {
     let mut run = Vec::new();

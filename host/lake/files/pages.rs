@@ -10,6 +10,8 @@ use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::compress::compress;
+
 /// A page ends after so many rows.
 pub const PAGE_ROWS: usize = 1 << 17;
 
@@ -24,6 +26,21 @@ pub fn data(buf: Bytes, size: usize, rows: usize, encoding: Encoding) -> Compres
         statistics: None,
     };
     CompressedPage::new(data, size)
+}
+
+/// If any of the pages needs one. `plain` has its values.
+pub fn put_dictionary_first(
+    pages: &mut Vec<CompressedPage>,
+    plain: &[u8],
+    values: usize,
+) -> Result<()> {
+    if pages.iter().any(|page| page.encoding() == Encoding::RLE_DICTIONARY) {
+        let (buf, num_values) = (compress(plain)?, values as u32);
+        let page =
+            Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
+        pages.insert(0, CompressedPage::new(page, plain.len()));
+    }
+    Ok(())
 }
 
 /// A column's bytes in one row group, and what the file's footer says of them.

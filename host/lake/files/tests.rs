@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryArray, Float32Array, Float64Array, Int32Array, Int64Array};
+use arrow::array::{
+    ArrayRef, BinaryArray, Float32Array, Float64Array, Int32Array, Int64Array, StringArray,
+};
 use arrow::compute::{cast, concat};
 use arrow::datatypes::{DataType, Field, Schema};
 
@@ -113,5 +115,21 @@ fn binary_values_of_any_size_read_back_and_large_ones_come_in_short_batches() {
         let files = [round_trip(&(Arc::new(values) as ArrayRef), &mut rng)];
         let expected = if most > 2049 { (16 << 20) / longest } else { BATCH_ROWS };
         assert_eq!([["c"], ["d"]].map(|read| batch_rows(&files, read)), [expected, BATCH_ROWS]);
+    }
+}
+
+#[test]
+fn text_reads_back_whether_it_repeats_or_outgrows_its_dictionary() {
+    let mut rng = fastrand::Rng::with_seed(8);
+    let few = (0..200).map(|case| (1 + case, 12, [0.0, 0.3, 1.0][case % 3]));
+    for (rows, longest, missing) in few.chain([(9000, 1400, 0.1)]) {
+        let mut text = |_| {
+            let (letter, length) = (["a", "\0", "é"][rng.usize(..3)], rng.usize(..longest));
+            let number = if longest > 12 { rng.u32(..).to_string() } else { String::new() };
+            (rng.f64() >= missing).then(|| letter.repeat(length) + &number)
+        };
+        let texts: StringArray = (0..rows).map(&mut text).collect();
+        let nulls = arrow::array::Array::null_count(&texts) as u64;
+        assert_eq!(round_trip(&(Arc::new(texts) as ArrayRef), &mut rng).stats.nulls["c"], nulls);
     }
 }

@@ -17,6 +17,7 @@ use super::blobs::Blobs;
 use super::encoder::{Encoded, Encoder};
 use super::jobs::Jobs;
 use super::numbers::Numbers;
+use super::texts::Texts;
 use super::{DataFile, Stats, Widths, declare_plain_column_orders, properties, widths};
 use crate::digest::Hasher;
 use crate::lake::upload::{Upload, Uploads};
@@ -135,6 +136,7 @@ impl Writer {
                 other if Encoder::is_general(other) => Encoder::General(
                     general.next().expect("each such column has an encoder").into(),
                 ),
+                DataType::Utf8 => Encoder::Texts(Texts::new(column.clone()).into()),
                 DataType::Binary => Encoder::Blobs(Blobs::new(column.clone()).into()),
                 _ => Encoder::Numbers(Numbers::new(column.clone()).into()),
             });

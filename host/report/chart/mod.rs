@@ -8,7 +8,7 @@ mod svg;
 mod ticks;
 
 use anyhow::Result;
-use maud::Markup;
+use maud::Html;
 
 use super::values::Extent;
 
@@ -100,7 +100,7 @@ impl Marks {
 
 impl Chart {
     /// An `svg` element, which is also a whole SVG file. It has no style sheet and no script.
-    pub fn svg(&self, size: Size) -> Markup {
+    pub fn svg(&self, size: Size) -> Html {
         let about = match &*self.title {
             "" => format!("{} by {}", self.y.label, self.x.label),
             title => title.into(),
@@ -115,7 +115,7 @@ impl Chart {
 }
 
 /// Bars with no axes, for a glance at a column.
-pub fn sketch(bars: &[Bar], size: Size, about: &str) -> Markup {
+pub fn sketch(bars: &[Bar], size: Size, about: &str) -> Html {
     svg::draw(&layout::sketch(bars, size), size, about)
 }
 
@@ -134,7 +134,7 @@ mod tests {
             let marks = Marks::Line((0..round % 4).map(&mut point).collect());
             let series = vec![Series { name: String::new(), marks }];
             let chart = Chart { title: "".into(), note: "".into(), x, y, series, diagonal: false };
-            let svg = chart.svg(Size { width: 400, height: 300 }).0;
+            let svg = chart.svg(Size { width: 400, height: 300 }).into_string();
             assert!(!svg.contains("NaN") && !svg.contains("inf") && svg.len() < 9000, "{svg}");
         }
     }

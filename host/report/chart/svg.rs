@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Size;
 use super::shape::{Anchor, Colour, DASHES, PAPER, Shape};
@@ -39,7 +39,7 @@ fn path(shape: &Shape) -> Result<String, std::fmt::Error> {
     Ok(path)
 }
 
-fn element(shape: &Shape) -> Markup {
+fn element(shape: &Shape) -> Html {
     let d = path(shape).expect("a string takes any text");
     match shape {
         Shape::Lines(_, pen) | Shape::Dots(_, pen) => {
@@ -72,7 +72,7 @@ fn element(shape: &Shape) -> Markup {
     }
 }
 
-pub fn draw(shapes: &[Shape], Size { width, height }: Size, about: &str) -> Markup {
+pub fn draw(shapes: &[Shape], Size { width, height }: Size, about: &str) -> Html {
     html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
             viewBox={ "0 0 " (width) " " (height) } font-family=(TYPEFACES) role="img" {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use chrono::{DateTime, Days, Utc};
 use indicatif::DecimalBytes;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Page;
 use super::parts::{self, Mood, left_out, when};
@@ -102,7 +102,7 @@ fn stages<'a>(input: &Input, chain: &'a [PinnedStep]) -> Vec<(&'a str, Mood)> {
     names.iter().copied().chain(["deliver"]).zip((0..).map(mood)).collect()
 }
 
-fn outcome(page: &Page, input: &Input) -> Markup {
+fn outcome(page: &Page, input: &Input) -> Html {
     let settled = match input.status {
         Status::Copy => "a copy of another input",
         Status::Replaced => "replaced by newer bytes",
@@ -125,7 +125,7 @@ fn outcome(page: &Page, input: &Input) -> Markup {
 }
 
 /// A square for each of the last days, unless all inputs came on one day.
-fn calendar(page: &Page, inputs: &[Input]) -> Result<Markup> {
+fn calendar(page: &Page, inputs: &[Input]) -> Result<Html> {
     let today = page.now.date_naive();
     let (mut days, mut earlier) = ([[0u64; 2]; CALENDAR_DAYS as usize], false);
     for together in inputs.chunk_by(|a, b| a.first_version == b.first_version) {
@@ -138,7 +138,7 @@ fn calendar(page: &Page, inputs: &[Input]) -> Result<Markup> {
         *held += together.iter().filter(|input| is_held(input)).count() as u64;
     }
     if !earlier && days.iter().filter(|[all, _]| *all > 0).count() < 2 {
-        return Ok(Markup::default());
+        return Ok(Html::default());
     }
     Ok(html! {
         ol.calendar {
@@ -166,7 +166,7 @@ pub fn last(page: &Page, source: &str) -> Result<Option<DateTime<Utc>>> {
     newest.map(|input| page.lake.time_of(input.first_version)).transpose()
 }
 
-pub fn recent(page: &Page, source: &str) -> Result<Markup> {
+pub fn recent(page: &Page, source: &str) -> Result<Html> {
     let inputs = page.arrivals.of(source);
     if inputs.is_empty() {
         return Ok(html! { p.quiet { "Nothing has arrived yet." } });

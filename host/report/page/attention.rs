@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::{self, Mood, when, within};
 use super::{Page, rejects};
@@ -15,12 +15,12 @@ use crate::table::Role;
 /// Bytes for each kind of item.
 const ROOM: usize = 12_000;
 
-fn item(mood: Mood, badge: &str, owner: &str, rest: Markup) -> Markup {
+fn item(mood: Mood, badge: &str, owner: &str, rest: Html) -> Html {
     parts::item(mood, badge, html! { (parts::link(owner)) ": " (rest) })
 }
 
 /// One item for all the sources and steps that have any.
-fn tally<'a>(badge: &str, what: &str, counts: impl Iterator<Item = (&'a str, u64)>) -> Markup {
+fn tally<'a>(badge: &str, what: &str, counts: impl Iterator<Item = (&'a str, u64)>) -> Html {
     let counts: Vec<_> = counts.filter(|(_, count)| *count > 0).collect();
     let owners = within(ROOM, &counts, "source", |(owner, count)| {
         html! { " " span.count { (parts::link(owner)) " " (number(*count)) } }
@@ -29,7 +29,7 @@ fn tally<'a>(badge: &str, what: &str, counts: impl Iterator<Item = (&'a str, u64
 }
 
 /// Inputs of one source that failed in the same words are one item.
-fn held(page: &Page) -> Markup {
+fn held(page: &Page) -> Html {
     let mut held: Vec<&Held> = page.held.iter().collect();
     let cause = |one: &Held| (one.source.clone(), one.problem.to_string(), one.stale);
     held.sort_by_cached_key(|one| (cause(one), Reverse((one.since, one.path.clone()))));
@@ -49,7 +49,7 @@ fn held(page: &Page) -> Markup {
     html! { (shown) (parts::left_out(others, "held input")) }
 }
 
-pub fn list(page: &Page) -> Markup {
+pub fn list(page: &Page) -> Html {
     let silent = within(ROOM, &page.silent, "silent source", |silent| {
         let rest = html! {
             "an input is expected every " (silent.expect_every) ", and none has come "
@@ -89,5 +89,9 @@ pub fn list(page: &Page) -> Markup {
 
     let all = html! { (held(page)) (silent) (stale) (alerts) (rejected) (warned) };
     let well = "No input is held, no source is silent, no table is stale and no row was rejected.";
-    if all.0.is_empty() { parts::item(Mood::Pass, "all well", html! { (well) }) } else { all }
+    if all.clone().into_string().is_empty() {
+        parts::item(Mood::Pass, "all well", html! { (well) })
+    } else {
+        all
+    }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use arrow::datatypes::DataType;
-use maud::{Markup, html};
+use maud::{Html, html};
 use rayon::prelude::*;
 
 use super::Page;
@@ -50,7 +50,7 @@ fn about(estimate: &Estimate<impl Sized>) -> &'static str {
     if estimate.exact { "" } else { "≈ " }
 }
 
-fn measures(name: &str, measures: &Measures) -> Markup {
+fn measures(name: &str, measures: &Measures) -> Html {
     let (Measures { scale, bins, .. }, Some(median)) = (measures, measures.median()) else {
         return html! { p.none { "No values" } };
     };
@@ -65,7 +65,7 @@ fn measures(name: &str, measures: &Measures) -> Markup {
     }
 }
 
-fn labels(labels: &Labels, present: u64) -> Markup {
+fn labels(labels: &Labels, present: u64) -> Html {
     let commonest = labels.commonest(5);
     if present > 5 && commonest.exact && commonest.value[0].0 == 1 {
         return html! {
@@ -87,7 +87,7 @@ fn labels(labels: &Labels, present: u64) -> Markup {
     }
 }
 
-fn card(Card { name, original, kind, unit, profile }: &Card, note: Option<&ColumnNote>) -> Markup {
+fn card(Card { name, original, kind, unit, profile }: &Card, note: Option<&ColumnNote>) -> Html {
     let ColumnNote { description, unit: noted_unit, example } = note.cloned().unwrap_or_default();
     html! {
         div.card {
@@ -130,7 +130,7 @@ fn cards(
     mut cards: Vec<Card>,
     rows: Option<u64>,
     metadata: Option<&Metadata>,
-) -> Result<(Option<u64>, Markup)> {
+) -> Result<(Option<u64>, Html)> {
     let all = cards.len();
     cards.truncate(MAX_COLUMNS);
     let sql =
@@ -170,7 +170,7 @@ fn values(table: &Table) -> u64 {
     table.rows() * table.definition.columns.len() as u64
 }
 
-fn heading(name: &str, rows: Option<u64>, columns: usize) -> Markup {
+fn heading(name: &str, rows: Option<u64>, columns: usize) -> Html {
     html! {
         code { (name) } " "
         span.quiet { @if let Some(rows) = rows { (count(rows, "row")) ", " } (count(columns as u64, "column")) }
@@ -178,7 +178,7 @@ fn heading(name: &str, rows: Option<u64>, columns: usize) -> Markup {
 }
 
 /// For a table with a key, its view.
-fn table(page: &Page, name: &str, table: &Table, metadata: Option<&Metadata>) -> Result<Markup> {
+fn table(page: &Page, name: &str, table: &Table, metadata: Option<&Metadata>) -> Result<Html> {
     let definition = &table.definition;
     let columns = definition.columns.iter().filter(|own| ![INPUT, ROW].contains(&&*own.name));
     let columns = Vec::from_iter(columns.map(|own| {
@@ -213,7 +213,7 @@ fn table(page: &Page, name: &str, table: &Table, metadata: Option<&Metadata>) ->
 }
 
 /// One that a pipeline declares.
-pub fn view(page: &Page, name: &str, basis: &Basis) -> Result<Markup> {
+pub fn view(page: &Page, name: &str, basis: &Basis) -> Result<Html> {
     let read = basis.reads.keys().filter_map(|table| page.at.tables.get(table));
     if read.map(values).sum::<u64>() > VIEW_VALUES {
         return Ok(html! { p.left-out { "It reads too much to be computed here." } });
@@ -240,7 +240,7 @@ pub fn view(page: &Page, name: &str, basis: &Basis) -> Result<Markup> {
 }
 
 /// The tables of a source or a step: alerts, then what it delivers, then what it kept on the way.
-pub fn tables(page: &Page, owner: &str, metadata: Option<&Metadata>) -> Markup {
+pub fn tables(page: &Page, owner: &str, metadata: Option<&Metadata>) -> Html {
     let (mut data, mut others): (Vec<_>, Vec<_>) = page
         .tables_of(owner)
         .iter()

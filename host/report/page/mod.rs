@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::words::{clip, number};
 use crate::digest::Digest;
@@ -87,7 +87,7 @@ impl<'a> Page<'a> {
         steps.map(|(name, _)| &**name).collect()
     }
 
-    fn body(&self) -> Result<Markup> {
+    fn body(&self) -> Result<Html> {
         let sources = self.at.sources.iter().filter(|(_, source)| !source.retired);
         let sources: Vec<&str> = sources.map(|(name, _)| &**name).collect();
         let derived =
@@ -165,7 +165,7 @@ pub fn html(lake: &Lake, at: &Snapshot, threads: usize) -> Result<String> {
                 meta http-equiv="Content-Security-Policy" content=(security_policy());
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { "Data report, version " (at.version) }
-                style { (PreEscaped(STYLE)) }
+                style { (Html::from_already_escaped_const(STYLE)) }
             }
             body { (body) }
         }

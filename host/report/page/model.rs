@@ -1,7 +1,7 @@
 //! A model's results: its curves, its summary, and its other short tables.
 
 use anyhow::Result;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Page;
 use super::parts::{self, or_cause};
@@ -52,7 +52,7 @@ fn stairs(points: &[Point]) -> Vec<Point> {
     gains.flat_map(|(before, &[x, y])| [[before, y], [x, y]]).collect()
 }
 
-fn curves(page: &Page, name: &str, table: &Table) -> Result<Markup> {
+fn curves(page: &Page, name: &str, table: &Table) -> Result<Html> {
     let rate = |label| Axis { includes: vec![0.0, 1.0], ..Axis::new(label, Scale::Number) };
     let roc = Chart {
         title: "ROC curve".into(),
@@ -82,7 +82,7 @@ fn curves(page: &Page, name: &str, table: &Table) -> Result<Markup> {
     Ok(html! { div.curves { @for chart in charts { (chart.svg(SIZE)) } } })
 }
 
-pub fn results(page: &Page, model: &str) -> Markup {
+pub fn results(page: &Page, model: &str) -> Html {
     let is_summary = |table: &Table| table.definition.original == "summary";
     let (mut shown, others): (Vec<_>, Vec<_>) =
         page.tables_of(model).iter().copied().partition(|(_, table)| {

@@ -1,7 +1,7 @@
 //! The side tables in which transforms account for rows: `counts` and `rejects`.
 
 use anyhow::Result;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 
 use super::Page;
@@ -50,7 +50,7 @@ fn groups(page: &Page, sql: &str) -> Result<(Rows, u64)> {
     Ok((rows, all.saturating_sub(SHOWN)))
 }
 
-fn counts(page: &Page, name: &str, chain: &[PinnedStep]) -> Result<Markup> {
+fn counts(page: &Page, name: &str, chain: &[PinnedStep]) -> Result<Html> {
     let sql = format!(
         r#"SELECT stage AS "Stage", "table" AS "Table", sum(rows_in) AS "Rows in", sum(rows_out) AS "Rows out",
              sum(rejected) AS "Rejected", sum(duplicates) AS "Duplicates", sum(warned) AS "Warned",
@@ -76,7 +76,7 @@ fn record(json: &str) -> String {
     clip(&cells.join(" · "), json.len())
 }
 
-fn rejects(page: &Page, name: &str, table: &Table) -> Result<Markup> {
+fn rejects(page: &Page, name: &str, table: &Table) -> Result<Html> {
     let from = quoted(name);
     let by_rule = format!(
         r#"SELECT stage AS "Stage", "column" AS "Column", rule AS "Rule", count(*) AS "Rows", count(*) OVER () AS groups
@@ -116,7 +116,7 @@ fn rejects(page: &Page, name: &str, table: &Table) -> Result<Markup> {
 }
 
 /// Those of a source or a step.
-pub fn accounts(page: &Page, owner: &str, chain: &[PinnedStep]) -> Markup {
+pub fn accounts(page: &Page, owner: &str, chain: &[PinnedStep]) -> Html {
     html! {
         @for (name, table) in page.tables_of(owner).iter().filter(|(_, table)| table.rows() > 0) {
             @if is_counts(table) { h4 { "Rows at each stage" } (or_cause(counts(page, name, chain))) }

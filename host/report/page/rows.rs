@@ -5,7 +5,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type, Schema};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Page;
 use super::parts::left_out;
@@ -70,7 +70,7 @@ impl Rows {
         Ok(all)
     }
 
-    pub fn table(&self) -> Markup {
+    pub fn table(&self) -> Html {
         html! {
             div.scroll { table {
                 thead { tr { @for (name, number) in &self.columns { th.number[*number] { (clip(name, 60)) } } } }
@@ -89,7 +89,7 @@ impl Rows {
 }
 
 /// A table's first rows, without the columns whose contents are never read.
-pub fn first(page: &Page, name: &str, table: &Table, most: u64) -> Result<Markup> {
+pub fn first(page: &Page, name: &str, table: &Table, most: u64) -> Result<Html> {
     let all = &table.definition.columns;
     let readable = all.iter().filter(|own| Sort::of(&own.column.kind.arrow()) != Sort::Opaque);
     let shown: Vec<&str> = readable.take(SHOWN_COLUMNS).map(|own| &*own.name).collect();

@@ -1,6 +1,6 @@
 //! The sources at a glance, and a section on each.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::{self, Mood, left_out, or_cause, when};
 use super::{OVERVIEW_ROOM, Page, arrivals, columns, rejects};
@@ -15,7 +15,7 @@ fn title(metadata: &Metadata) -> Option<String> {
     metadata.identification.get("title").map(|title| clip(&plain(title), 120))
 }
 
-fn state(page: &Page, name: &str) -> Markup {
+fn state(page: &Page, name: &str) -> Html {
     let inputs = page.arrivals.of(name);
     let held = inputs.iter().filter(|input| arrivals::is_held(input)).count() as u64;
     let silent = page.silent.iter().any(|silent| silent.source == name);
@@ -28,7 +28,7 @@ fn state(page: &Page, name: &str) -> Markup {
     }
 }
 
-pub fn overview(page: &Page, names: &[&str]) -> Markup {
+pub fn overview(page: &Page, names: &[&str]) -> Html {
     let (rows, others) = parts::fitting(OVERVIEW_ROOM, names, |name| {
         let inputs = page.arrivals.of(name).iter();
         let delivered = inputs.filter(|input| input.status == Status::Delivered).count() as u64;
@@ -62,7 +62,7 @@ pub fn overview(page: &Page, names: &[&str]) -> Markup {
 }
 
 /// `structure` is on the columns' cards.
-fn facts(metadata: &Metadata) -> Markup {
+fn facts(metadata: &Metadata) -> Html {
     let groups = metadata.groups().map(|(group, facts)| {
         let headline =
             |key: &str| group == "identification" && ["title", "description"].contains(&key);
@@ -88,7 +88,7 @@ fn facts(metadata: &Metadata) -> Markup {
     }
 }
 
-pub fn section(page: &Page, name: &str) -> Markup {
+pub fn section(page: &Page, name: &str) -> Html {
     let source = &page.at.sources[name];
     html! {
         section.panel id={ "of-" (name) } {

@@ -1,6 +1,6 @@
 //! A section on a derived table, a view or a model.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::{self, Mood, or_cause, within};
 use super::{Page, columns, model, rejects};
@@ -10,7 +10,7 @@ use crate::report::words::clip;
 
 const WARNINGS_ROOM: usize = 3_000;
 
-pub fn section(page: &Page, name: &str) -> Markup {
+pub fn section(page: &Page, name: &str) -> Html {
     let step = &page.at.steps[name];
     let (kind, chain) = (step.formula.kind, &step.formula.chain);
     let of_view = (kind == Kind::View).then(|| query::basis(page.at, &step.formula.sql).ok());

@@ -270,7 +270,7 @@ fn dates_that_a_spreadsheet_swapped_are_put_back() {
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |path: &str, xml: String| {
-        zip.start_file(format!("xl/{path}"), zip::write::SimpleFileOptions::default()).unwrap();
+        zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
         std::io::Write::write_all(&mut zip, xml.as_bytes()).unwrap();
     };
     let (mut list, mut links) = (String::new(), String::new());
@@ -282,10 +282,11 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         let row =
             |line: &str| format!("<row>{}</row>", line.split(',').map(cell).collect::<String>());
         let rows: String = text.lines().map(row).collect();
-        add(&path, format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"));
+        add(&format!("xl/{path}"), format!("<worksheet><sheetData>{rows}</sheetData></worksheet>"));
     }
-    add("workbook.xml", format!("<workbook><sheets>{list}</sheets></workbook>"));
-    add("_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
+    add("_rels/.rels", r#"<Relationships><Relationship Id="r" Target="xl/workbook.xml" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>"#.into());
+    add("xl/workbook.xml", format!("<workbook><sheets>{list}</sheets></workbook>"));
+    add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
     zip.finish().unwrap().into_inner()
 }
 

@@ -20,14 +20,14 @@ pub struct Fitted {
 
 impl Fitted {
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_extend(self, [TAG, &[FORMAT]].concat()).expect("a vector has room")
+        [TAG, &[FORMAT], &postcard::to_vec(self).expect("a vector has room")].concat()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let refusal = |message: &str| Problem::new("bad-model", message).hint("train it again");
         match bytes.strip_prefix(TAG) {
-            Some([FORMAT, body @ ..]) => match postcard::take_from_bytes::<Self>(body) {
-                Ok((fitted, [])) if fitted.is_sound() => Ok(fitted),
+            Some([FORMAT, body @ ..]) => match postcard::from_bytes_exact::<Self>(body) {
+                Ok(fitted) if fitted.is_sound() => Ok(fitted),
                 _ => Err(refusal("the stored model is damaged")),
             },
             Some([other, ..]) => Err(refusal(&format!(

@@ -65,7 +65,7 @@ pub use column::Builder;
 pub use input::Input;
 pub use output::Output;
 pub use problem::Result;
-pub use rows::{Key, same_name};
+pub use rows::{Key, same_bytes, same_name};
 pub use value::{Date, Instant, LocalTime, Value};
 
 /// A plugin's settings: any type that derives `serde::Deserialize` and `schemars::JsonSchema`.

@@ -14,6 +14,23 @@ pub fn same_name(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))
 }
 
+/// Whether two texts are equal, and quickly if they are short: in the sandbox, `==` is a call that
+/// compares a byte at a time.
+#[inline(always)]
+pub fn same_bytes(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(text: &[u8]) -> Option<([u8; N], [u8; N])> {
+        Some((*text.first_chunk()?, *text.last_chunk()?))
+    }
+    one.len() == other.len()
+        && match one.len() {
+            0..2 => one.first() == other.first(),
+            2..4 => ends::<2>(one) == ends(other),
+            4..8 => ends::<4>(one) == ends(other),
+            length => ends::<8>(one) == ends(other) && (length <= 16 || one == other),
+        }
+}
+
 impl Batch {
     /// The column that a user named: exactly, or else the only one of the [`same_name`].
     pub fn find(&self, name: &str) -> Option<&Column> {
@@ -211,6 +228,19 @@ mod tests {
         assert_eq!(batch.find("yield_gr").unwrap().name, "Yield (gr)");
         assert_eq!(batch.find("T-").unwrap().name, "T-");
         assert_eq!(batch.require("t").unwrap_err().code, "no-such-column");
+    }
+
+    #[test]
+    fn texts_of_any_length_differ_by_any_byte() {
+        for length in 0..20 {
+            let text = vec![7; length];
+            assert!(same_bytes(&text, &text) && !same_bytes(&text, &vec![7; length + 1]));
+            for place in 0..length {
+                let mut other = text.clone();
+                other[place] = 8;
+                assert!(!same_bytes(&text, &other));
+            }
+        }
     }
 
     #[test]

@@ -133,8 +133,16 @@ impl Default for Packed {
 }
 
 impl Packed {
+    #[inline]
     pub fn push(&mut self, item: &[u8]) {
-        self.bytes.extend_from_slice(item);
+        // In the sandbox, a copy of no fixed size is a call to the host, which a short one is not worth.
+        match *item {
+            [a] => self.bytes.push(a),
+            [a, b] => self.bytes.extend_from_slice(&[a, b]),
+            [a, b, c] => self.bytes.extend_from_slice(&[a, b, c]),
+            [a, b, c, d] => self.bytes.extend_from_slice(&[a, b, c, d]),
+            _ => self.bytes.extend_from_slice(item),
+        }
         self.ends.push(self.bytes.len() as u32);
     }
 

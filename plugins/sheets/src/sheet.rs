@@ -128,6 +128,21 @@ impl Grid {
         Some((*self.text.get(..end as usize)?.last_chunk()?, length))
     }
 
+    /// Like [`Self::ending`], for the bytes that start with a cell.
+    #[inline(always)]
+    pub(crate) fn starting<const N: usize>(
+        &self,
+        row: &Row,
+        column: usize,
+    ) -> Option<([u8; N], usize)> {
+        let &[start, end] = self.cells.get(row.first as usize + column)?;
+        let length = end.wrapping_sub(start) as usize;
+        if column >= row.width as usize || length.wrapping_sub(1) >= N {
+            return None;
+        }
+        Some((*self.text.get(start as usize..)?.first_chunk()?, length))
+    }
+
     pub fn cells(&self, row: &Row) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator {
         (0..row.width as usize).map(move |column| self.cell(row, column))
     }
@@ -175,14 +190,4 @@ impl Grid {
 /// A cell in quotes, short enough for a message.
 pub fn quote(cell: &[u8]) -> String {
     format!("{:?}", format!("{:.60}", String::from_utf8_lossy(cell)))
-}
-
-/// Whether two cells are equal. In the sandbox, `==` compares a byte at a time.
-#[inline(always)]
-pub fn same(one: &[u8], other: &[u8]) -> bool {
-    let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
-    let ends = |cell: &[u8]| Some((word(cell.first_chunk()?), word(cell.last_chunk()?)));
-    one.len() == other.len()
-        && ends(one) == ends(other)
-        && ((8..=16).contains(&one.len()) || one == other)
 }

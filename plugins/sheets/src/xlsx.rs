@@ -93,8 +93,8 @@ pub fn each_sheet(input: &mut Input, settings: &Settings, visit: &mut Visit) -> 
         // Merges are listed after all cells, and matter only if the header is not the first row.
         let head = &facts.head;
         if head.rows.first().is_some_and(|row| head.filled(row).count() < row.width as usize) {
-            let merges = book.worksheet_merge_cells(name).transpose().map_err(damaged)?;
-            facts.about.spans.extend(merges.into_iter().flatten().map(|merge| Span {
+            let merges = book.merge_cells_by_sheet_name(name).map_err(damaged)?;
+            facts.about.spans.extend(merges.into_iter().map(|merge| Span {
                 line: u64::from(merge.start.0) + 1,
                 columns: merge.start.1 as usize..=merge.end.1 as usize,
             }));

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use fieldlake_sdk::{Column, Values};
+use fieldlake_sdk::{Column, Values, same_bytes};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -100,10 +100,7 @@ impl Listed {
             (self.0.iter().map(|it| it.to_string().trim().into()).collect(), Vec::new());
         if !listed || !texts.is_empty() {
             cells::each_text(column, rows, |row, text| {
-                // Values are short, and a loop is quicker than the call that `==` makes.
-                let same =
-                    |it: &String| it.len() == text.len() && it.bytes().eq(text.iter().copied());
-                if texts.iter().any(same) == listed {
+                if texts.iter().any(|it| same_bytes(it.as_bytes(), text)) == listed {
                     found.push(row);
                 }
             });

@@ -1,9 +1,5 @@
 //! Which rows have the same values in some columns. Hashes find them, and the values decide.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::hash::{BuildHasherDefault, Hasher};
-
 use fieldlake_sdk::{Column, Shape, Values};
 
 use crate::{Tally, cells};
@@ -11,8 +7,10 @@ use crate::{Tally, cells};
 /// The distinct keys of a table so far.
 #[derive(Default)]
 pub struct Seen {
-    /// Each key's first row in the table, by its hash or, if that is taken, the next free number.
-    firsts: HashMap<u64, u64, BuildHasherDefault<Unhashed>>,
+    /// Each key's hash, and its first row in the table.
+    firsts: Vec<(u64, u64)>,
+    /// An index into `firsts` plus one, or zero. Their count is a power of two.
+    slots: Vec<u32>,
     /// The columns of earlier batches, each with the position of its first row.
     earlier: Vec<(u64, Vec<Column>)>,
 }
@@ -51,7 +49,7 @@ impl Seen {
     ) {
         let mut hashes = vec![0; rows];
         columns.iter().for_each(|column| hash(column, &mut hashes));
-        self.firsts.reserve(rows);
+        self.reserve(rows);
         for row in active {
             let same = |first: u64| match first.checked_sub(start) {
                 Some(first) => Self::equal(columns, row, first as usize),
@@ -62,17 +60,27 @@ impl Seen {
                     columns.iter().zip(earlier).all(|(new, old)| new.key(row) == old.key(first))
                 }
             };
-            let mut hash = hashes[row];
-            loop {
-                match self.firsts.entry(hash) {
-                    Entry::Vacant(free) => _ = free.insert(start + row as u64),
-                    Entry::Occupied(first) if same(*first.get()) => repeat(row, *first.get()),
-                    Entry::Occupied(_) => {
-                        hash = hash.wrapping_add(1);
-                        continue;
-                    }
+            let is_first = |(hash, first)| hash == hashes[row] && same(first);
+            let slot = search(&self.slots, hashes[row], |nth| is_first(self.firsts[nth]));
+            match self.slots[slot].checked_sub(1) {
+                Some(nth) => repeat(row, self.firsts[nth as usize].1),
+                None => {
+                    self.firsts.push((hashes[row], start + row as u64));
+                    self.slots[slot] = self.firsts.len() as u32;
                 }
-                break;
+            }
+        }
+    }
+
+    /// Slots stay sparse, so that nearly every search ends at its first.
+    fn reserve(&mut self, more: usize) {
+        self.firsts.reserve(more);
+        let wanted = 3 * (self.firsts.len() + more);
+        if wanted > self.slots.len() {
+            self.slots = vec![0; wanted.next_power_of_two()];
+            for (&(hash, _), number) in self.firsts.iter().zip(1..) {
+                let free = search(&self.slots, hash, |_| false);
+                self.slots[free] = number;
             }
         }
     }
@@ -83,6 +91,16 @@ impl Seen {
             _ => column.key(one) == column.key(other),
         })
     }
+}
+
+/// The first slot for a hash that is free, or whose index is the `wanted` one.
+#[inline(always)]
+fn search(slots: &[u32], hash: u64, wanted: impl Fn(usize) -> bool) -> usize {
+    let mut slot = (((hash >> 32) * slots.len() as u64) >> 32) as usize;
+    while slots[slot] != 0 && !wanted(slots[slot] as usize - 1) {
+        slot = (slot + 1) & (slots.len() - 1);
+    }
+    slot
 }
 
 /// The `active` rows that have all these columns, in groups that agree in them, in the rows' order.
@@ -117,24 +135,23 @@ fn mix(hash: u64, word: u64) -> u64 {
 /// Mixes each row's value into its hash. A missing value leaves the hash as it is, as does a whole
 /// column of no type, which is the same thing in another batch.
 fn hash(column: &Column, hashes: &mut [u64]) {
+    /// Mixes all rows with no look at their presence, and then undoes that for the `gaps`.
     #[inline(always)]
     fn each<T: Copy>(hashes: &mut [u64], column: &Column, values: &[T], word: impl Fn(T) -> u64) {
-        for (byte, (hashes, values)) in hashes.chunks_mut(8).zip(values.chunks(8)).enumerate() {
-            let mut bits = column.present.as_ref().map_or(0xFF, |bits| bits[byte]);
-            for (hash, &value) in hashes.iter_mut().zip(values) {
-                let word = word(value);
-                *hash = if (bits & 1 == 1) & (word != NO_WORD) { mix(*hash, word) } else { *hash };
-                bits >>= 1;
-            }
-        }
+        let gaps = cells::gaps(column, hashes.len());
+        let before: Vec<u64> = gaps.iter().map(|&row| hashes[row]).collect();
+        // In blocks, since each turn of a loop looks for an interrupt.
+        let (value_blocks, last_values) = values[..hashes.len()].as_chunks::<8>();
+        let (blocks, rest) = hashes.as_chunks_mut::<8>();
+        let mix_all = |hashes: &mut [u64], values: &[T]| {
+            hashes.iter_mut().zip(values).for_each(|(hash, &value)| *hash = mix(*hash, word(value)))
+        };
+        blocks.iter_mut().zip(value_blocks).for_each(|(hashes, values)| mix_all(hashes, values));
+        mix_all(rest, last_values);
+        gaps.into_iter().zip(before).for_each(|(row, hash)| hashes[row] = hash);
     }
-    const NO_WORD: u64 = u64::MAX;
-    // NaN is missing, and the two zeros are one value.
-    let float = |value: f64| match value {
-        0.0 => 0,
-        _ if value.is_nan() => NO_WORD,
-        _ => value.to_bits(),
-    };
+    // The two zeros are one value.
+    let float = |value: f64| value.to_bits() * u64::from(value.to_bits() << 1 != 0);
     match &column.values {
         _ if column.shape != Shape::Scalar => {}
         Values::Unknown => {}
@@ -162,23 +179,5 @@ fn hash(column: &Column, hashes: &mut [u64]) {
                 start = end as usize;
             }
         }
-    }
-}
-
-/// For keys that are hashes already.
-#[derive(Default)]
-struct Unhashed(u64);
-
-impl Hasher for Unhashed {
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = bytes.iter().fold(self.0, |hash, &byte| mix(hash, byte.into()));
-    }
-
-    fn write_u64(&mut self, hash: u64) {
-        self.0 = hash;
     }
 }

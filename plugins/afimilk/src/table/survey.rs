@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fieldlake_sdk::{Batch, Column, Problem, Result, Values};
+use fieldlake_sdk::{Batch, Column, Problem, Result, Values, same_bytes};
 
 use super::Origin;
 use super::plan::Plan;
@@ -41,10 +41,10 @@ pub fn runs(column: &Column) -> Vec<(usize, usize, Option<&[u8]>)> {
     let Values::Text(texts) = &column.values else { return Vec::new() };
     let mut runs: Vec<(usize, usize, Option<&[u8]>)> = Vec::new();
     for row in 0..texts.ends.len() {
-        let cell = Some(texts.get(row)).filter(|cell| !cell.is_empty());
+        let cell = texts.get(row);
         match runs.last_mut() {
-            Some((_, length, text)) if *text == cell => *length += 1,
-            _ => runs.push((row, 1, cell)),
+            Some((_, length, text)) if same_bytes(text.unwrap_or_default(), cell) => *length += 1,
+            _ => runs.push((row, 1, Some(cell).filter(|cell| !cell.is_empty()))),
         }
     }
     runs

@@ -23,9 +23,11 @@ pub struct Csv<'a> {
 
 /// Where the line after so many starts, not counting comments and empty lines.
 fn reach(text: &[u8], lines: usize) -> Option<usize> {
-    let all = text.split(|&byte| byte == b'\n' || byte == b'\r');
-    let last = all.filter(|line| line.first().is_some_and(|&it| it != b'#')).nth(lines)?;
-    Some(last.as_ptr().addr() - text.as_ptr().addr())
+    let starts =
+        std::iter::once(0).chain(memchr::memchr2_iter(b'\n', b'\r', text).map(|end| end + 1));
+    starts
+        .filter(|&start| text.get(start).is_some_and(|it| !matches!(it, b'#' | b'\n' | b'\r')))
+        .nth(lines)
 }
 
 impl<'a> Csv<'a> {

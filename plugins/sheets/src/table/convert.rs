@@ -1,12 +1,12 @@
 //! Turning a column's cells into values of its chosen type.
 
-use fieldlake_sdk::{Column, Packed, Problem, Result, Values};
+use fieldlake_sdk::{Column, Packed, Problem, Result, Values, same_bytes};
 use unicode_normalization::UnicodeNormalization;
 
 use super::choice::Choice;
 use super::header::Field;
 use super::markers::Extremes;
-use crate::sheet::{Grid, Row, quote, same};
+use crate::sheet::{Grid, Row, quote};
 use crate::value::nulls::Nulls;
 use crate::value::number::Short;
 use crate::value::time::{Clock, Stamp, swapped};
@@ -65,19 +65,32 @@ fn fill_short<T>(
     slots.iter_mut().zip(rows).map_while(|(slot, row)| value(row).map(|it| *slot = it)).count()
 }
 
-/// Appends an ASCII cell of 2 to 16 bytes without a call to copy it, which costs more than the copy.
-#[inline(always)]
-fn push_short(grid: &Grid, row: &Row, column: usize, texts: &mut Packed) -> Option<()> {
-    let (bytes, length) = grid.ending::<16>(row, column)?;
-    let word = u128::from_le_bytes(bytes) >> (128 - 8 * length);
-    if word & u128::from_le_bytes([0x80; 16]) != 0 || length < 2 {
-        return None;
-    }
-    let end = texts.bytes.len() + length as usize;
-    texts.bytes.extend_from_slice(&word.to_le_bytes());
-    texts.bytes.truncate(end);
-    texts.ends.push(end as u32);
-    Some(())
+/// Appends cells for as long as they are ASCII, at most 16 bytes long, and start with a `plain`
+/// byte, and says how many. A copy of a fixed size needs no call, which costs more than the copy.
+#[inline(never)]
+fn copy_short(
+    grid: &Grid,
+    rows: &[Row],
+    column: usize,
+    plain: &[bool; 256],
+    texts: &mut Packed,
+) -> usize {
+    /// Any 16 bytes of it are the high bits of a cell's bytes, for some length.
+    const HIGH_BITS: [[u8; 16]; 2] = [[0x80; 16], [0; 16]];
+    let push = |row: &Row| {
+        let (bytes, length) = grid.starting::<16>(row, column)?;
+        let high = HIGH_BITS.as_flattened()[16 - length..].first_chunk()?;
+        if !plain[bytes[0] as usize] || u128::from_le_bytes(bytes) & u128::from_le_bytes(*high) != 0
+        {
+            return None;
+        }
+        let end = texts.bytes.len() + length;
+        texts.bytes.extend_from_slice(&bytes);
+        texts.bytes.truncate(end);
+        texts.ends.push(end as u32);
+        Some(())
+    };
+    rows.iter().map_while(push).count()
 }
 
 impl<'a> Converter<'a> {
@@ -138,7 +151,7 @@ impl<'a> Converter<'a> {
                 let mut last: (&[u8], _) = (&[], None);
                 self.parse(grid, rows, values, |cell| {
                     const DAY: i64 = 86_400_000_000;
-                    if !same(cell, last.0) {
+                    if !same_bytes(cell, last.0) {
                         let midnight = stamp(cell).filter(|it| it.0 % DAY == 0 && it.1 == 0);
                         last = (cell, midnight.map(|(micros, _)| (micros / DAY) as i32));
                     }
@@ -228,7 +241,14 @@ impl<'a> Converter<'a> {
     fn copy(&mut self, grid: &Grid, rows: &[Row], texts: &mut Packed) -> Result<()> {
         texts.ends.reserve(rows.len());
         let clocks = self.choice.kind == Some(Type::Clock);
-        for row in rows {
+        let mut plain = self.nulls.starts_no_marker();
+        (plain[b'.' as usize], plain[b'-' as usize]) = (false, false);
+        let mut rows = rows;
+        loop {
+            if !clocks {
+                rows = &rows[copy_short(grid, rows, self.place, &plain, texts)..];
+            }
+            let Some(row) = rows.split_off_first() else { return Ok(()) };
             let cell = grid.cell(row, self.place);
             if self.nulls.among_text(cell, self.choice.codes)
                 || clocks && self.nulls.among_values(cell)
@@ -242,7 +262,6 @@ impl<'a> Converter<'a> {
                     _ if clock.certain => texts.push(clock.to_string().as_bytes()),
                     _ => texts.push(cell),
                 }
-            } else if push_short(grid, row, self.place, texts).is_some() {
             } else if cell.is_ascii() {
                 if let [lone @ (b'.' | b'-')] = *cell {
                     self.lone = Some(lone.into());
@@ -252,7 +271,6 @@ impl<'a> Converter<'a> {
                 texts.push(String::from_utf8_lossy(cell).nfc().collect::<String>().as_bytes());
             }
         }
-        Ok(())
     }
 
     #[inline]

@@ -48,6 +48,7 @@ pub fn naming(name: &str) -> Naming {
 }
 
 /// A number without leading zeros or a fraction of zeros. Any other name stays as it is.
+#[inline]
 pub fn unpadded(cell: &[u8]) -> &[u8] {
     let digits = cell.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let whole = match &cell[digits..] {

@@ -1,7 +1,9 @@
 //! What every value of a column can be read as. A type is chosen only after all are seen.
 
+use fieldlake_sdk::same_bytes;
+
 use crate::settings::Settings;
-use crate::sheet::{Grid, Row, quote, same};
+use crate::sheet::{Grid, Row, quote};
 use crate::value::nulls::{Nulls, ZERO_DATES};
 use crate::value::number::{self, Short};
 use crate::value::time::{Clock, Stamp, swapped};
@@ -84,13 +86,19 @@ pub struct Survey {
     zeros: Option<u64>,
 }
 
-/// How many rows from the first have a short number: any, or else a whole one with no padding.
+/// How many rows from the first have a short number that is `usual`, given its length.
 #[inline(never)]
-fn count_short<const ANY: bool>(grid: &Grid, rows: &[Row], column: usize, mark: Mark) -> usize {
+fn count_short(
+    grid: &Grid,
+    rows: &[Row],
+    column: usize,
+    mark: Mark,
+    usual: impl Fn(Short, u32) -> bool,
+) -> usize {
     let is_short = |row: &&Row| {
         grid.ending(row, column).is_some_and(|(bytes, length)| {
             let short = Short::ending(u64::from_le_bytes(bytes), length, mark);
-            short.is_some_and(|short| ANY || short.is_plain_whole(length))
+            short.is_some_and(|short| usual(short, length))
         })
     };
     rows.iter().take_while(is_short).count()
@@ -117,7 +125,7 @@ impl Survey {
             if counts != (self.stamps.count, self.words.count) {
                 let rest = rows.as_slice();
                 let repeats =
-                    rest.iter().take_while(|row| same(grid.cell(row, column), cell)).count();
+                    rest.iter().take_while(|row| same_bytes(grid.cell(row, column), cell)).count();
                 rows = rest[repeats..].iter();
                 self.stamps.count += (self.stamps.count - counts.0) * repeats as u64;
                 self.words.count += (self.words.count - counts.1) * repeats as u64;
@@ -169,8 +177,12 @@ impl Survey {
         let mut done = 0;
         loop {
             // After the first number, it makes no difference if some are declared missing.
-            let count_short = if fractions { count_short::<true> } else { count_short::<false> };
-            let quick = count_short(grid, &all[done..], column, mark);
+            let rest = &all[done..];
+            let quick = match (fractions, identifier) {
+                (true, _) => count_short(grid, rest, column, mark, |_, _| true),
+                (_, true) => count_short(grid, rest, column, mark, |it, _| it.decimals == 0),
+                _ => count_short(grid, rest, column, mark, Short::is_plain_whole),
+            };
             (done, self.numbers.count) = (done + quick, self.numbers.count + quick as u64);
             if !all.get(done).is_some_and(&mut is_usual) {
                 break;

@@ -35,6 +35,7 @@ pub fn workbook(properties: &str, sheets: &[(&str, String)]) -> Vec<u8> {
         links += &format!(r#"<Relationship Id="r{nth}" Target="worksheets/{nth}.xml"/>"#);
         add(&format!("xl/worksheets/{nth}.xml"), format!("<worksheet>{xml}</worksheet>"));
     }
+    add("_rels/.rels", r#"<Relationships><Relationship Id="r" Target="xl/workbook.xml" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>"#.into());
     add("xl/workbook.xml", format!("<workbook>{properties}<sheets>{entries}</sheets></workbook>"));
     add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
     let formats = r#"<xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="46"/>"#;

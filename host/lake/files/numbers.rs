@@ -1,34 +1,36 @@
 //! Encodes a column of numbers, dates or times as a Parquet column chunk.
 //!
 //! Nearly every value in a lake is one of these, and the `parquet` crate's general encoder would be
-//! the largest cost of an ingest. That crate does the other columns, and all of the framing.
+//! the largest cost of an ingest. That crate does lists, and all of the framing.
 //!
 //! Converter readings take few distinct values, so a column starts with a dictionary and gives it
 //! up if that fills or saves nothing. Integers that move in small steps, such as clocks and counters, store their
 //! differences instead.
-
-mod compress;
-mod dictionary;
 
 use anyhow::Result;
 use arrow::array::{Array, NullBufferBuilder};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType;
 use parquet::basic::{Encoding, Type};
-use parquet::column::page::{CompressedPage, Page};
+use parquet::column::page::CompressedPage;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::compress::compress;
 use super::compression;
+use super::dictionary::Dictionary;
 use super::packing::{self, Differences};
 use super::pages::{self, Closed, PAGE_ROWS};
-use compress::compress;
-use dictionary::Dictionary;
 
 /// Values are taken this many at a time.
 const BATCH: usize = 4096;
+/// Between small inputs, plugins push a dictionary out of the processor's cache. So their values
+/// wait until there are so many to look up.
+const GATHERED: usize = 28_000;
 /// A dictionary has this many values to show its use; by then a 16-bit converter repeats itself.
 const TRIAL: usize = 1 << 15;
+/// A dictionary that fills with fewer rows than this for each value saves too little for its time.
+const LEAST_USES: usize = 3;
 /// The first values of a column of integers are sampled: if their steps vary by less than this,
 /// no dictionary would do much better than differences.
 const SMALL_STEPS: u64 = 1 << 12;
@@ -43,7 +45,11 @@ enum Values {
 pub struct Numbers {
     column: ColumnDescPtr,
     dictionary: Dictionary,
+    /// How many values it has stood for.
+    indexed: usize,
     values: Values,
+    /// The values that follow those.
+    gathered: Vec<i64>,
     present: NullBufferBuilder,
     pages: Vec<CompressedPage>,
     rows: u64,
@@ -64,7 +70,9 @@ impl Numbers {
         Self {
             column,
             dictionary: Dictionary::default(),
+            indexed: 0,
             values,
+            gathered: Vec::new(),
             present,
             pages: Vec::new(),
             rows: 0,
@@ -79,7 +87,8 @@ impl Numbers {
     }
 
     pub fn found_dictionary_useless(&self) -> bool {
-        matches!(self.values, Values::Plain(_)) && self.dictionary.values.is_empty()
+        matches!(self.values, Values::Plain(_))
+            && self.indexed <= LEAST_USES * self.dictionary.values.len()
     }
 
     fn is_float(&self) -> bool {
@@ -106,7 +115,8 @@ impl Numbers {
             Values::Differences(differences) => differences.memory(),
             Values::Plain(bytes) => bytes.capacity(),
         };
-        open + self.dictionary.memory()
+        open + 8 * self.gathered.capacity()
+            + self.dictionary.memory()
             + self.pages.iter().map(CompressedPage::compressed_size).sum::<usize>()
     }
 
@@ -131,13 +141,23 @@ impl Numbers {
             self.rows += rows.len() as u64;
             self.nulls += (rows.len() - batch.len()) as u64;
             if self.bounds.is_none()
+                && self.gathered.is_empty()
                 && self.pages.is_empty()
                 && !self.is_float()
                 && !batch.is_empty()
             {
                 self.choose_encoding(batch, width <= 2);
             }
-            self.add(batch);
+            let gathering = data.len() < BATCH && matches!(self.values, Values::Indexes(_));
+            if gathering || !self.gathered.is_empty() {
+                self.gathered.extend_from_slice(batch);
+                if gathering && self.gathered.len() < GATHERED && self.present.len() < PAGE_ROWS {
+                    continue;
+                }
+                self.add_gathered();
+            } else {
+                self.add(batch);
+            }
             self.drop_useless_dictionary(TRIAL);
             let full = matches!(self.values, Values::Indexes(_)) && self.dictionary.is_full();
             if full || self.present.len() >= PAGE_ROWS {
@@ -148,6 +168,13 @@ impl Numbers {
             }
         }
         Ok(())
+    }
+
+    fn add_gathered(&mut self) {
+        let mut gathered = std::mem::take(&mut self.gathered);
+        self.add(&gathered);
+        gathered.clear();
+        self.gathered = gathered;
     }
 
     fn without_dictionary(&self) -> Values {
@@ -219,6 +246,7 @@ impl Numbers {
         let encoding = match &mut self.values {
             Values::Indexes(indexes) => {
                 packing::indexes(indexes, self.dictionary.values.len(), &mut page);
+                self.indexed += indexes.len();
                 indexes.clear();
                 Encoding::RLE_DICTIONARY
             }
@@ -270,20 +298,12 @@ impl Numbers {
     }
 
     pub fn close(mut self) -> Result<Closed> {
+        self.add_gathered();
         self.drop_useless_dictionary(1);
         self.end_page()?;
-        if self.pages.iter().any(|page| page.encoding() == Encoding::RLE_DICTIONARY) {
-            let mut plain = Vec::new();
-            packing::plain(&self.dictionary.values, self.is_narrow(), &mut plain);
-            let num_values = self.dictionary.values.len() as u32;
-            let page = Page::DictionaryPage {
-                buf: compress(&plain)?,
-                num_values,
-                encoding: Encoding::PLAIN,
-                is_sorted: false,
-            };
-            self.pages.insert(0, CompressedPage::new(page, plain.len()));
-        }
+        let mut plain = Vec::new();
+        packing::plain(&self.dictionary.values, self.is_narrow(), &mut plain);
+        pages::put_dictionary_first(&mut self.pages, &plain, self.dictionary.values.len())?;
         let statistics = self.statistics();
         pages::close(self.column, self.pages, compression(), self.rows, statistics)
     }
@@ -296,9 +316,17 @@ fn widen<'a, T: Copy + Into<i64>>(
     into: &'a mut Vec<i64>,
 ) -> &'a [i64] {
     into.clear();
-    match nulls {
-        Some(nulls) => into.extend(nulls.valid_indices().map(|row| values[row].into())),
-        None => into.extend(values.iter().map(|&value| value.into())),
+    let Some(nulls) = nulls else {
+        into.extend(values.iter().map(|&value| value.into()));
+        return into;
+    };
+    into.resize(values.len(), 0);
+    let mut count = 0;
+    for (values, mut bits) in values.chunks(64).zip(nulls.inner().bit_chunks().iter_padded()) {
+        for &value in values {
+            into[count] = value.into();
+            (count, bits) = (count + (bits & 1) as usize, bits >> 1);
+        }
     }
-    into
+    &into[..count]
 }

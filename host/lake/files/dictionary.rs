@@ -47,15 +47,21 @@ impl Dictionary {
                     .iter()
                     .map(|&value| slots[first_slot(value, seed, slots.len())].wrapping_sub(1)),
             );
-            for (guess, value) in indexes[start..].iter_mut().zip(block) {
-                if self.values.get(*guess as usize) != Some(value) {
-                    *guess = self.find_or_add(*value, seed);
-                }
+            // So is checking, and it takes no branch that depends on what it waits for.
+            let (guesses, mut wrong, mut count) = (&mut indexes[start..], [0; BLOCK], 0);
+            let known = if self.values.is_empty() { &[0] } else { &self.values[..] };
+            for (nth, (&guess, &value)) in guesses.iter().zip(block).enumerate() {
+                let guessed = known[(guess as usize).min(known.len() - 1)];
+                wrong[count % BLOCK] = nth as u16;
+                count += usize::from((guessed != value) | (guess == u32::MAX));
+            }
+            for nth in wrong[..count].iter().map(|&nth| usize::from(nth)) {
+                guesses[nth] = self.find_or_add(block[nth], seed);
             }
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn find_or_add(&mut self, value: i64, seed: u64) -> u32 {
         let mut slot = first_slot(value, seed, self.slots.len());
         while let Some(index) = self.slots[slot].checked_sub(1) {
@@ -73,8 +79,12 @@ impl Dictionary {
         let wanted = SPREAD * (self.values.len() + more);
         if wanted > self.slots.len() {
             self.slots = vec![0; wanted.next_power_of_two()];
-            for value in std::mem::take(&mut self.values) {
-                self.find_or_add(value, seed);
+            for (&value, number) in self.values.iter().zip(1..) {
+                let mut slot = first_slot(value, seed, self.slots.len());
+                while self.slots[slot] != 0 {
+                    slot = (slot + 1) & (self.slots.len() - 1);
+                }
+                self.slots[slot] = number;
             }
         }
     }
