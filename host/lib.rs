@@ -16,6 +16,8 @@ pub mod span;
 
 pub mod net;
 
+pub mod signature;
+
 mod wit;
 
 pub mod table;
@@ -39,5 +41,7 @@ pub mod pipeline;
 pub mod engine;
 
 pub mod audit;
+
+pub mod author;
 
 pub mod cli;

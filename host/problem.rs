@@ -15,7 +15,7 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub severity: Severity,
-    /// The plugin that raised or caused it, such as `tdms 1.0.2`.
+    /// The plugin that raised or caused it, such as `tdms 1.0.3`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
     pub code: String,
@@ -29,6 +29,10 @@ pub struct Problem {
 impl Problem {
     /// The input's columns do not fit its table.
     pub const CLASH: &str = "schema-clash";
+    /// A plugin trapped.
+    pub const CRASH: &str = "crash";
+    /// What a plugin emitted breaks the interface's rules.
+    pub const MALFORMED: &str = "malformed-output";
     /// A plugin hit one of the sandbox's limits.
     pub const LIMIT: &str = "limit";
     /// A plugin cannot use its settings. The place is the setting's key.

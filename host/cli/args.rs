@@ -98,21 +98,9 @@ pub enum Command {
     Audit(super::audit::Command),
     #[command(flatten)]
     Report(super::report::Command),
-    /// Look at plugins
+    /// Look at, add, write and publish plugins
     #[command(subcommand)]
-    Plugin(PluginCommand),
-}
-
-#[derive(Subcommand)]
-pub enum PluginCommand {
-    /// List the built-in plugins, and those that the lake has applied
-    List,
-    /// Describe a plugin and its settings
-    #[command(after_help = "Example:\n  fieldlake plugin info tdms")]
-    Info {
-        /// NAME, NAME@VERSION, sha256:DIGEST, or the path of a .wasm file
-        plugin: Reference,
-    },
+    Plugin(super::plugin::Command),
 }
 
 #[derive(clap::Args)]

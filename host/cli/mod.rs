@@ -22,7 +22,7 @@ use clap::Parser;
 
 use crate::pipeline::Mistakes;
 use crate::problem::{Refusal, explain};
-use args::{Args, Command, PluginCommand};
+use args::{Args, Command};
 
 /// It ran, and an input, a step or a check failed.
 const FAILED: u8 = 1;
@@ -61,6 +61,7 @@ fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> 
         Command::Run(args) => return run::run(&common, args, out).map(code),
         Command::Ingest(args) => return run::ingest(&common, args, out).map(code),
         Command::Audit(command) => return audit::run(&common, command, out).map(code),
+        Command::Plugin(command) => return plugin::run(&common, command, out).map(code),
         Command::Init { data: Some(data), .. } => init::run(&common, &data, out),
         Command::Init { data: None, .. } => init::schema(&common, out),
         Command::Sql(args) => sql::run(&common, &args, out),
@@ -69,8 +70,6 @@ fn run(Args { common, command }: Args, out: &mut dyn Write) -> Result<ExitCode> 
         Command::Tables { name: Some(name), at } => inspect::table(&common, &name, &at, out),
         Command::Held => held::run(&common, out),
         Command::Log { limit } => inspect::log(&common, limit, out),
-        Command::Plugin(PluginCommand::List) => plugin::list(&common, out),
-        Command::Plugin(PluginCommand::Info { plugin }) => plugin::info(&common, &plugin, out),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use crate::sandbox::{Confidence, Prober};
 use crate::source::File;
 
 /// How much of a file a decoder sees when it is probed.
-const HEAD_BYTES: usize = 4096;
+pub const HEAD_BYTES: usize = 4096;
 /// Files probed by one instance of each decoder.
 const SHARE: usize = 256;
 

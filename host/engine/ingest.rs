@@ -11,13 +11,12 @@ use super::commit::Head;
 use super::intake::Intake;
 use super::menu::{Menu, menu};
 use super::plan::Assignment;
-use super::recipe::newer_builtin;
 use super::tally::Tally;
 use super::{Options, Plugins, Summary};
 
 use crate::lake::ledger::{OnChange, Pin, PinnedStep};
 use crate::problem::refusal;
-use crate::registry::Reference;
+use crate::registry::{Added, Reference};
 use crate::source::{self, File};
 
 #[derive(Default)]
@@ -67,22 +66,30 @@ pub fn ingest(folder: &Path, request: &Ingest) -> Result<Summary> {
         loop {
             let menu = menu(
                 request,
-                &Plugins { sandbox, lake: intake.lake.as_ref(), head: &intake.head.snapshot },
+                &Plugins {
+                    sandbox,
+                    added: &request.options.added,
+                    lake: intake.lake.as_ref(),
+                    head: &intake.head.snapshot,
+                },
             )?;
             let assignments = assign(&mut intake, &found.files, &menu)?;
             if !intake.round(&assignments)? {
                 let mut summary = intake.summary(&assignments);
-                summary.notes.extend(assignments.iter().flat_map(upgrades));
+                summary
+                    .notes
+                    .extend(assignments.iter().flat_map(|it| upgrades(it, &request.options.added)));
                 return Ok(summary);
             }
         }
     })
 }
 
-/// Mentions the built-in plugins that are newer than the ones that a source keeps.
-fn upgrades(Assignment { recipe, .. }: &Assignment) -> impl Iterator<Item = String> {
+/// Mentions the plugins that are newer than the ones that a source keeps.
+fn upgrades(Assignment { recipe, .. }: &Assignment, added: &Added) -> impl Iterator<Item = String> {
     recipe.source.chain.iter().filter_map(|PinnedStep { plugin, .. }| {
-        let (Pin { name, version, .. }, newest) = (plugin, newer_builtin(plugin)?);
+        let Pin { name, version, .. } = plugin;
+        let newest = added.newer(name, version)?;
         Some(format!(
             "source `{}` keeps {name} {version}; to upgrade it, name {name}@{newest} in --chain",
             recipe.name

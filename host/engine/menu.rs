@@ -10,7 +10,7 @@ use super::recipe::{Recipe, pinned};
 use super::{Ingest, Plugins};
 use crate::lake::ledger::{PinnedStep, Source};
 use crate::problem::{choices, refusal};
-use crate::registry::{BUILTINS, Reference};
+use crate::registry::Reference;
 use crate::sandbox::{Chain, Plugin, Settings, Step, World};
 use crate::table::names;
 
@@ -47,11 +47,10 @@ pub fn menu(request: &Ingest, plugins: &Plugins) -> Result<Menu> {
         for (name, source) in recorded.iter().filter(probed) {
             chains.push((name.clone(), kept(source)?));
         }
-        let mut others: Vec<_> =
-            BUILTINS.iter().filter(|builtin| builtin.decoder).map(|builtin| builtin.name).collect();
-        others.retain(|&name| !chains.iter().any(|(known, _)| *known == names::identifier(name)));
-        let load = |name: &str| {
-            Ok((names::identifier(name), vec![plugins.load(&Reference::Name(name.into(), None))?]))
+        let mut others = plugins.decoders()?;
+        others.retain(|name| !chains.iter().any(|(known, _)| *known == names::identifier(name)));
+        let load = |name: String| {
+            Ok((names::identifier(&name), vec![plugins.load(&Reference::Name(name, None))?]))
         };
         chains.extend(others.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
         chains.retain(|(_, chain)| chain[0].descriptor.world == World::Decoder);

@@ -28,6 +28,7 @@ mod summary;
 mod tally;
 mod work;
 
+pub(crate) use assign::HEAD_BYTES;
 pub use ingest::{Ingest, Setting, ingest};
 pub use options::Options;
 pub use plugins::Plugins;

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::Progress;
 use crate::lake::{Interposer, Lake};
+use crate::registry::Added;
 use crate::sandbox::{Limits, Sandbox, THREAD_STACK, default_cache};
 
 pub struct Options {
@@ -16,6 +17,7 @@ pub struct Options {
     pub limits: Limits,
     /// Where compiled plugins are kept. Whoever can write there can run code as this user.
     pub cache: Option<PathBuf>,
+    pub added: Added,
     /// How long a run works before it commits what it has.
     pub commit_every: Duration,
     pub progress: Arc<dyn Progress>,
@@ -31,6 +33,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             limits: Limits::default(),
             cache: default_cache(),
+            added: Added::default(),
             commit_every: Duration::from_secs(180),
             progress: Arc::new(()),
             interrupt: Arc::default(),

@@ -9,7 +9,6 @@ use crate::digest::Digest;
 use crate::lake::ledger::{Pin, PinnedStep, Source};
 use crate::lake::provenance::{Captures, FETCHED};
 use crate::lake::{Blob, Lake, Snapshot};
-use crate::registry::Reference;
 use crate::sandbox::{Chain, Plugin, Step};
 use crate::source::pattern::Pattern;
 
@@ -74,13 +73,14 @@ pub fn pin(plugin: &Plugin) -> Pin {
 /// `chosen` are the settings that the user gave.
 pub fn pinned(step: &Step, chosen: Vec<String>) -> PinnedStep {
     let Step { plugin, settings, on, keep } = step.clone();
-    PinnedStep { plugin: pin(&plugin), settings, chosen, on, keep }
-}
-
-/// The version of the built-in plugin of that name, if it is newer.
-pub fn newer_builtin(pin: &Pin) -> Option<&'static str> {
-    let newest = Reference::Name(pin.name.clone(), None).builtin()?.version;
-    (newest.parse::<semver::Version>().ok()? > pin.version).then_some(newest)
+    PinnedStep {
+        plugin: pin(&plugin),
+        signature: plugin.signature.clone(),
+        settings,
+        chosen,
+        on,
+        keep,
+    }
 }
 
 /// Stores those that no version refers to yet. A file that is there already may be about to be collected.

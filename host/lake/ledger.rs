@@ -19,6 +19,7 @@ use super::store::Store;
 use super::{Blob, DAMAGE_HINT};
 use crate::digest::Digest;
 use crate::problem::refusal;
+use crate::signature::Signature;
 use crate::span::Span;
 
 /// The newest lake format that this build reads, and the one that it writes.
@@ -215,6 +216,8 @@ pub enum OnChange {
 pub struct PinnedStep {
     #[serde(flatten)]
     pub plugin: Pin,
+    #[serde(flatten)]
+    pub signature: Option<Signature>,
     /// With defaults filled in.
     pub settings: BTreeMap<String, Value>,
     /// The settings that the user chose, which carry over to another version of the plugin.

@@ -14,6 +14,7 @@ use super::files::DataFile;
 use super::ledger::{self, Change, Kept, Pin, Record, Source, Version};
 use super::store::Store;
 use crate::digest::Digest;
+use crate::signature::Signature;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -24,6 +25,9 @@ pub struct Snapshot {
     pub steps: BTreeMap<String, Derivation>,
     /// Every plugin that a source or a step has ever had.
     pub plugins: BTreeSet<Pin>,
+    /// Of those that were signed, by their digests.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub signatures: BTreeMap<Digest, Signature>,
     pub tables: BTreeMap<String, Table>,
     pub tags: BTreeMap<String, Version>,
     pub kept: Kept,
@@ -99,7 +103,10 @@ impl Snapshot {
         self.steps.extend(record.steps.clone());
         let derived = record.steps.values().flat_map(|step| &step.formula.chain);
         let steps = record.sources.values().flat_map(|source| &source.chain).chain(derived);
-        self.plugins.extend(steps.map(|step| step.plugin.clone()));
+        for step in steps {
+            self.plugins.insert(step.plugin.clone());
+            self.signatures.extend(step.signature.clone().map(|it| (step.plugin.sha256, it)));
+        }
         for (name, change) in &record.tables {
             let before = self
                 .tables

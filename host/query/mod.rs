@@ -8,6 +8,7 @@ mod in_turn;
 mod integers;
 mod newest;
 mod outline;
+mod plugins;
 mod provider;
 mod units;
 pub mod write;
@@ -66,6 +67,7 @@ impl Query {
         let context = context(config.with_information_schema(true));
         context.register_object_store(provider::url().as_ref(), lake.store.0.clone());
         context.register_table(derivations::NAME, Arc::new(derivations::table(at)?))?;
+        context.register_table(plugins::NAME, Arc::new(plugins::table(at)?))?;
         let provide = |name: &str, table: &Table| -> Arc<dyn TableProvider> {
             Arc::new(provider::Provider::new(name.into(), table.clone()))
         };

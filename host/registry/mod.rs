@@ -1,13 +1,25 @@
-//! The ways to name a plugin, and the plugins built into the binary.
+//! Where plugins come from: the binary, and folders, sites and OCI registries that authors publish
+//! to. A plugin is fetched only when the user adds it, and then kept in the user's own folder.
 
-use std::fmt;
-use std::path::PathBuf;
-use std::str::FromStr;
+mod added;
+mod address;
+mod fetch;
+mod index;
+mod oci;
+mod reference;
+mod web;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use semver::Version;
 
+pub use added::{Added, Addition};
+pub use address::Address;
+pub use fetch::{Add, add};
+pub use reference::{Reference, Wanted};
+
 use crate::digest::Digest;
+use crate::problem::refusal;
+use crate::sandbox::Plugin;
 
 pub struct Builtin {
     pub name: &'static str,
@@ -20,62 +32,51 @@ pub struct Builtin {
 /// The newest released build of each plugin in `registry/`.
 pub const BUILTINS: &[Builtin] = include!("../../registry/embedded.rs");
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reference {
-    /// `tdms` or `tdms@1.2.0`.
-    Name(String, Option<Version>),
-    /// `sha256:…`
-    Digest(Digest),
-    /// The path of a `.wasm` file.
-    File(PathBuf),
+/// What a registry says of one version. None of it is trusted.
+struct Listing {
+    sha256: Digest,
+    signature: Option<String>,
+    yanked: bool,
 }
 
-impl Reference {
-    /// Whether it names the plugin with these particulars.
-    pub fn matches(&self, name: &str, version: &str, digest: impl FnOnce() -> Digest) -> bool {
-        match self {
-            Self::Name(wanted, exactly) => {
-                wanted == name
-                    && exactly.as_ref().is_none_or(|exactly| exactly.to_string() == version)
-            }
-            Self::Digest(wanted) => *wanted == digest(),
-            Self::File(_) => false,
-        }
-    }
+trait Registry {
+    fn versions(&self, name: &str) -> Result<Vec<Version>>;
 
-    pub fn builtin(&self) -> Option<&'static Builtin> {
-        BUILTINS.iter().find(|builtin| {
-            self.matches(builtin.name, builtin.version, || Digest::sha256(builtin.bytes))
-        })
-    }
+    fn listing(&self, name: &str, version: &Version) -> Result<Listing>;
+
+    fn component(&self, name: &str, version: &Version, sha256: Digest) -> Result<Vec<u8>>;
+
+    /// Refuses a version that is there already.
+    fn publish(&self, plugin: &Plugin) -> Result<()>;
+
+    fn set_yanked(&self, name: &str, version: &Version, yanked: bool) -> Result<()>;
 }
 
-impl FromStr for Reference {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Ok(if let Some(digest) = text.strip_prefix("sha256:") {
-            Self::Digest(digest.parse()?)
-        } else if text.ends_with(".wasm") || text.contains(std::path::is_separator) {
-            Self::File(text.into())
-        } else if let Some((name, version)) = text.split_once('@') {
-            let version = version
-                .parse()
-                .with_context(|| format!("expected a version like 1.2.0, found {version:?}"))?;
-            Self::Name(name.into(), Some(version))
-        } else {
-            Self::Name(text.into(), None)
-        })
-    }
+/// With its signature, if it has one.
+pub fn publish(plugin: &Plugin, to: &Address) -> Result<()> {
+    to.open()?.publish(plugin)
 }
 
-impl fmt::Display for Reference {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Name(name, None) => f.write_str(name),
-            Self::Name(name, Some(version)) => write!(f, "{name}@{version}"),
-            Self::Digest(digest) => write!(f, "sha256:{digest}"),
-            Self::File(path) => path.display().fmt(f),
-        }
+/// A yanked version stays in its registry, and is added only by its digest.
+pub fn yank(name: &str, version: &Version, at: &Address, yanked: bool) -> Result<()> {
+    fetch::check_name(name)?;
+    let registry = at.open()?;
+    let versions = registry.versions(name)?;
+    if !versions.contains(version) {
+        return Err(fetch::absent(name, Some(&Wanted::Exactly(version.clone())), at, &versions));
+    }
+    registry.set_yanked(name, version, yanked)
+}
+
+fn refuse_a_change<'a>(
+    plugin: &Plugin,
+    mut published: impl Iterator<Item = &'a Version>,
+) -> Result<()> {
+    match published.any(|version| version.cmp_precedence(&plugin.descriptor.version).is_eq()) {
+        true => Err(refusal(
+            format!("{} is published already, and a version never changes", plugin.descriptor),
+            "give the plugin a new version; `fieldlake plugin yank` withdraws the old one",
+        )),
+        false => Ok(()),
     }
 }

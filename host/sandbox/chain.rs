@@ -306,8 +306,14 @@ impl Next {
         }
         let transform =
             stage.transform.as_ref().expect("only a started transform follows a running step");
-        stage
-            .instance
-            .attempt(|store| transform.call_push(store, &heading.name, &wire::send(batch)))
+        let most = stage.step.plugin.watch.as_ref().and_then(|watch| watch.observed().batch_rows);
+        let mut push = |batch| {
+            let batch = wire::send(batch);
+            stage.instance.attempt(|store| transform.call_push(store, &heading.name, &batch))
+        };
+        match most {
+            Some(rows) => batch.parts(rows).try_for_each(push),
+            None => push(batch),
+        }
     }
 }

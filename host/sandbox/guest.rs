@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 
 use wasmtime::{Store, Trap, UpdateDeadline};
 
-use super::Sandbox;
 use super::chain::{Content, Next, Stop};
 use super::limits::{self, Meter, exceeded};
 use super::wasi::Wasi;
+use super::{Sandbox, Watch};
 use crate::problem::{Problem, Severity};
 use crate::table::{Batch, wire};
 use crate::wit;
@@ -19,7 +19,7 @@ const PROBLEM_CHARS: usize = 1000;
 
 /// The host's state for one instance.
 pub struct Guest {
-    /// Such as `tdms 1.0.2`.
+    /// Such as `tdms 1.0.3`.
     label: String,
     /// A decoder's input, with its name.
     pub input: Option<(String, Arc<dyn Content>)>,
@@ -27,6 +27,7 @@ pub struct Guest {
     pub next: Option<Next>,
     pub wasi: Wasi,
     pub meter: Meter,
+    pub watch: Option<Watch>,
     tables: HashMap<String, Emitted>,
     columns: usize,
     warnings: usize,
@@ -47,6 +48,7 @@ impl Instance {
             next: None,
             wasi: Wasi::default(),
             meter: Meter::new(sandbox.limits, input_size),
+            watch: None,
             tables: HashMap::new(),
             columns: 0,
             warnings: 0,
@@ -71,10 +73,16 @@ impl Instance {
         &mut self,
         run: impl FnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T, Stop> {
+        let before = self.0.data().meter.used().0;
         self.0.data_mut().meter.resume();
         let result = run(&mut self.0);
         let guest = self.0.data_mut();
         guest.meter.pause();
+        if let Some(mut observed) = guest.watch.as_ref().map(Watch::observed) {
+            let (time, memory) = guest.meter.used();
+            observed.time += time - before;
+            observed.memory = observed.memory.max(memory);
+        }
         result.map_err(|error| {
             match error.downcast::<Stop>().unwrap_or_else(|error| guest.crash(&error).into()) {
                 Stop::Failed(problem) => guest.blame(*problem).into(),
@@ -94,6 +102,7 @@ impl Instance {
 
 impl Guest {
     fn crash(&self, error: &wasmtime::Error) -> Problem {
+        self.watch.iter().for_each(|watch| watch.crashed(error, &self.wasi.log.text()));
         let cause = match error.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => "it overflowed its stack".into(),
             Some(Trap::MemoryOutOfBounds) => {
@@ -102,11 +111,12 @@ impl Guest {
             Some(Trap::UnreachableCodeReached) => "it aborted".into(),
             _ => error.root_cause().to_string(),
         };
-        let message = match self.wasi.log.text() {
+        let message = match Vec::from_iter(self.wasi.log.text().split_whitespace()).join(" ") {
             printed if printed.is_empty() => format!("the plugin crashed: {cause}"),
             printed => format!("the plugin crashed: {cause} after printing: {printed}"),
         };
-        Problem::error("crash", message).hint("this is a fault in the plugin; tell its author")
+        Problem::error(Problem::CRASH, message)
+            .hint("this is a fault in the plugin; tell its author")
     }
 
     /// A problem from further down the chain already names its own step.
@@ -175,7 +185,7 @@ impl Guest {
 
 fn malformed(what: String) -> Stop {
     let problem =
-        Problem::error("malformed-output", format!("the plugin's output is malformed: {what}"));
+        Problem::error(Problem::MALFORMED, format!("the plugin's output is malformed: {what}"));
     problem.hint("this is a fault in the plugin; tell its author").into()
 }
 

@@ -100,6 +100,11 @@ impl Meter {
         (self.time, self.running_since) = (self.time_used(), None);
     }
 
+    /// Time up to the last pause, and bytes of memory.
+    pub fn used(&self) -> (Duration, u64) {
+        (self.time, self.memory)
+    }
+
     fn time_used(&self) -> Duration {
         let running = |since| ThreadTime::now().as_duration().saturating_sub(since);
         self.time + self.running_since.map_or(Duration::ZERO, running)

@@ -5,10 +5,12 @@ mod cache;
 mod chain;
 mod guest;
 mod limits;
+mod misfit;
 mod model;
 mod plugin;
 mod settings;
 mod wasi;
+mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,8 +24,9 @@ use wasmtime::{Config, Engine, InstanceAllocationStrategy, PoolingAllocationConf
 pub use cache::default_cache;
 pub use chain::{Chain, Content, Sink, Step, Stop, misplaced};
 pub use limits::Limits;
-pub use plugin::{Confidence, Descriptor, Plugin, Prober, World};
+pub use plugin::{Confidence, Descriptor, NAME_RULE, Plugin, Prober, TableNote, World, is_name};
 pub use settings::Settings;
+pub use watch::{Observed, Watch};
 
 use guest::Guest;
 

@@ -75,7 +75,7 @@ impl Plugin {
     }
 
     /// What the plugin has against some settings, when it is tried with no input.
-    fn objection(&self, settings: &Settings) -> Option<Problem> {
+    pub fn objection(&self, settings: &Settings) -> Option<Problem> {
         let (mut instance, settings) = (self.instance(0), json(settings));
         let tried = match &self.code {
             Code::Decoder(code) => {

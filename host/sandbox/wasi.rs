@@ -131,11 +131,7 @@ impl Log {
 
     /// On one line.
     pub fn text(&self) -> String {
-        let mut kept = self.0.lock().expect("no holder panics");
-        String::from_utf8_lossy(kept.make_contiguous())
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
+        String::from_utf8_lossy(self.0.lock().expect("no holder panics").make_contiguous()).into()
     }
 }
 

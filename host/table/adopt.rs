@@ -28,8 +28,7 @@ pub fn kind(data_type: &DataType) -> Result<Kind, &'static str> {
         T::Dictionary(_, values) => return kind(values),
         T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
             let item = kind(item.data_type())?;
-            let known =
-                Some(Kind { lists: item.lists + 1, ..item }).filter(|_| item != Kind::UNKNOWN);
+            let known = (item != Kind::UNKNOWN).then_some(Kind { lists: item.lists + 1, ..item });
             return known.ok_or("give its items a type with CAST");
         }
         T::Duration(_) | T::Interval(_) => return Err("for seconds, use date_part('epoch', …)"),

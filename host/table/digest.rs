@@ -11,7 +11,7 @@ use crate::digest::Digest;
 
 const _: () = assert!(cfg!(target_endian = "little"), "values are hashed as they lie in memory");
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RowDigest {
     rows: u64,
     columns: Vec<Level>,
@@ -54,7 +54,7 @@ impl RowDigest {
 }
 
 /// Made on first use: a hasher is two kilobytes, and most streams stay empty.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Stream(Option<Box<blake3::Hasher>>);
 
 impl Stream {
@@ -70,7 +70,7 @@ impl Stream {
 }
 
 /// A column, or the items of its lists.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Level {
     seen: u64,
     /// Where the run of missing items that reaches `seen` began.

@@ -105,7 +105,7 @@ impl Batch {
                     let message = format!(
                         "two steps emit table {table:?}, with column {name:?} as {before} and as {now}"
                     );
-                    return Err(Problem::error("malformed-output", message).into());
+                    return Err(Problem::error(Problem::MALFORMED, message).into());
                 }
                 Some(_) => {}
             }
@@ -113,6 +113,18 @@ impl Batch {
             arrays[position] = values;
         }
         Ok(arrays)
+    }
+
+    /// Its rows, so many at a time. With no rows, it is its one part.
+    pub fn parts(&self, most: usize) -> impl Iterator<Item = Self> {
+        (0..self.rows.max(1)).step_by(most).map(move |start| {
+            let rows = most.min(self.rows - start);
+            let part = |column: &BatchColumn| BatchColumn {
+                values: column.values.as_ref().map(|values| values.slice(start, rows)),
+                ..column.clone()
+            };
+            Self { rows, columns: self.columns.iter().map(part).collect() }
+        })
     }
 
     /// Its size in memory, and at least eight bytes for each row.

@@ -265,7 +265,7 @@ fn a_lake_replays_after_an_upgrade_a_widened_column_stale_rows_and_compacting() 
     site.write("b.tdms", recording(&[0.1, 9.0]));
     site.ingest(&["--as", "s"]).exits(0);
     assert!(site.schema("s_g").ends_with("v:float64"));
-    site.ingest(&["--as", "s", "--chain", "tdms@1.0.2,doubler", "--set", "doubler.ceiling=5"])
+    site.ingest(&["--as", "s", "--chain", "tdms@1.0.3,doubler", "--set", "doubler.ceiling=5"])
         .exits(1);
     assert_eq!(site.inputs(), "a.tdms,delivered | b.tdms,stale");
     site.run(&["compact"]).exits(0).says("Committed version 4");

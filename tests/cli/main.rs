@@ -3,6 +3,7 @@
 //! Those marked ignored need more than cargo; `.ci/run` provides it and runs them.
 
 mod audit;
+mod authors;
 mod bags;
 mod commands;
 mod commits;
@@ -16,9 +17,12 @@ mod histories;
 mod http;
 mod inputs;
 mod keys;
+mod kit;
 mod mistakes;
 mod notify;
+mod oci;
 mod pipelines;
+mod publishing;
 mod readers;
 mod report;
 mod sandbox;

@@ -31,6 +31,16 @@ impl Server {
     /// `answer` turns a request's target into a status and a body; status 0 hangs up. It keeps the
     /// body of a POST, and the target of a GET.
     pub fn web(mut answer: impl FnMut(&str) -> (u16, String) + Send + 'static) -> Self {
+        Self::with_headers(move |target, _| {
+            let (status, reply) = answer(target);
+            (status, "Retry-After: 0".into(), reply.into())
+        })
+    }
+
+    /// The same, where `answer` is given any `Authorization` too, and gives one header.
+    pub fn with_headers(
+        mut answer: impl FnMut(&str, &str) -> (u16, String, Vec<u8>) + Send + 'static,
+    ) -> Self {
         Self::start(move |mut stream, keep| {
             let mut reader = BufReader::new(stream);
             let lines = (&mut reader).lines().map_while(Result::ok);
@@ -43,13 +53,12 @@ impl Server {
                 .read_to_string(&mut body)
                 .ok()?;
             let target = head.first()?.split(' ').nth(1)?;
-            let (status, reply) = answer(target);
+            let authorization = head.iter().find_map(|line| line.strip_prefix("authorization: "));
+            let (status, header, reply) = answer(target, authorization.unwrap_or_default());
             keep(if body.is_empty() { target.into() } else { body });
-            let head =
-                format!("Content-Length: {}\r\nRetry-After: 0\r\nConnection: close", reply.len());
-            (status > 0)
-                .then(|| write!(stream, "HTTP/1.1 {status} X\r\n{head}\r\n\r\n{reply}"))?
-                .ok()
+            let head = format!("Content-Length: {}\r\n{header}\r\nConnection: close", reply.len());
+            (status > 0).then(|| write!(stream, "HTTP/1.1 {status} X\r\n{head}\r\n\r\n"))?.ok()?;
+            stream.write_all(&reply).ok()
         })
     }
 

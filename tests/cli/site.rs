@@ -117,11 +117,48 @@ impl Site {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fieldlake"));
         command.args(args).current_dir(&self.root).env_remove("FIELDLAKE_LAKE");
         command.env("FIELDLAKE_CACHE", Self::cache());
+        command.env("FIELDLAKE_HOME", self.path("home")).env("DOCKER_CONFIG", self.path("docker"));
         command
     }
 
     pub fn run(&self, args: &[&str]) -> Ran {
         self.command(args).output().unwrap().into()
+    }
+
+    /// The arguments are parted by spaces.
+    pub fn plugin(&self, arguments: &str) -> Ran {
+        self.run(&Vec::from_iter(["plugin"].into_iter().chain(arguments.split(' '))))
+    }
+
+    /// Writes a component with some text changed to another of its length. In the interface's
+    /// names it is changed only if it starts with `@`.
+    pub fn altered(&self, component: &[u8], path: &str, changes: &[(&str, &str)]) {
+        let mut bytes = component.to_vec();
+        for (old, new) in changes {
+            let is_there =
+                |&at: &usize| bytes[at..].starts_with(old.as_bytes()) && bytes[at - 1] != b'@';
+            for at in Vec::from_iter((1..bytes.len()).filter(is_there)) {
+                bytes[at..at + old.len()].copy_from_slice(new.as_bytes());
+            }
+        }
+        fs::write(self.path(path), bytes).unwrap();
+    }
+
+    /// The doubler as `VERSION.wasm`, under a version of five characters.
+    pub fn doubler(&self, version: &str) {
+        self.altered(
+            &fs::read(DOUBLER).unwrap(),
+            &format!("{version}.wasm"),
+            &[("1.0.0", version)],
+        );
+    }
+
+    /// As `docker login` stores it.
+    pub fn log_in(&self, server: &str, user_and_password: &str) {
+        let auth = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, user_and_password);
+        fs::create_dir_all(self.path("docker")).unwrap();
+        let stored = json!({"auths": {server: {"auth": auth}}});
+        fs::write(self.path("docker/config.json"), stored.to_string()).unwrap();
     }
 
     pub fn ingest(&self, options: &[&str]) -> Ran {

@@ -27,7 +27,7 @@ fn data_goes_through_a_transform_and_side_tables_pass_it_by() {
     let steps = site.sql("SELECT DISTINCT step, plugin, version, replace(settings, '\"', '') FROM _steps ORDER BY step");
     assert_eq!(
         steps,
-        r#"1,tdms,1.0.2,"{max_skew:0.002,previews:true}" | 2,doubler,1.0.0,"{ceiling:null,factor:2.0}""#
+        r#"1,tdms,1.0.3,"{max_skew:0.002,previews:true}" | 2,doubler,1.0.0,"{ceiling:null,factor:2.0}""#
     );
     let digest = site.sql("SELECT DISTINCT sha256 FROM _steps WHERE step = 2");
     assert_eq!(
@@ -96,12 +96,12 @@ fn a_source_keeps_its_plugin_from_the_lake_and_an_upgrade_is_only_mentioned() {
     fs::remove_file(site.path("old.wasm")).unwrap();
     for (value, options) in [(2, &[][..]), (3, &["--chain", "tdms"])] {
         site.write(&format!("{value}.tdms"), recording(&[value]));
-        site.ingest(options).exits(0).says("keeps tdms 0.0.2; to upgrade it, name tdms@1.0.2");
+        site.ingest(options).exits(0).says("keeps tdms 0.0.3; to upgrade it, name tdms@1.0.3");
     }
-    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "0.0.2");
-    site.ingest(&["--chain", "tdms@1.0.2"]).exits(0).says("3 reprocessed");
-    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "1.0.2");
-    site.run(&["plugin", "list"]).exits(0).says("0.0.2");
+    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "0.0.3");
+    site.ingest(&["--chain", "tdms@1.0.3"]).exits(0).says("3 reprocessed");
+    assert_eq!(site.sql("SELECT DISTINCT version FROM _steps"), "1.0.3");
+    site.run(&["plugin", "list"]).exits(0).says("0.0.3");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::toolchain;
+use crate::{flags, sdk, toolchain};
 
 #[derive(Deserialize)]
 struct Workspace {
@@ -45,13 +45,7 @@ struct Build {
 impl Workspace {
     fn load(root: &Path) -> Result<Self> {
         let mut metadata = Command::new(env!("CARGO"));
-        metadata.args([
-            "metadata",
-            "--format-version",
-            "1",
-            "--filter-platform",
-            toolchain::TARGET,
-        ]);
+        metadata.args(["metadata", "--format-version", "1", "--filter-platform", flags::TARGET]);
         Ok(serde_json::from_str(&toolchain::output(metadata.current_dir(root))?)?)
     }
 
@@ -116,6 +110,7 @@ pub fn run(root: &Path, check: bool) -> Result<()> {
         "registry/index.json".into(),
         (serde_json::to_string_pretty(&index)? + "\n").into(),
     ));
+    files.push(("registry/sdk-rust.tar".into(), sdk::archive(root)?));
     files.push(("registry/embedded.rs".into(), (embedded + "]\n").into()));
 
     for (path, bytes) in files {

@@ -7,8 +7,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::flags::{FLAGS, TARGET};
+
 const RUST: &str = "1.96.0";
-pub const TARGET: &str = "wasm32-unknown-unknown";
 
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("could not run {command:?}"))?;
@@ -29,7 +30,7 @@ fn home() -> Result<PathBuf> {
 }
 
 /// rustup's if it has the target, else conda-forge's, installed on first use.
-fn sysroot() -> Result<PathBuf> {
+pub fn sysroot() -> Result<PathBuf> {
     let rustup = output(Command::new("rustup").args(["run", RUST, "rustc", "--print", "sysroot"]));
     if let Some(sysroot) = rustup.ok().map(PathBuf::from).filter(|sysroot| has_target(sysroot)) {
         return Ok(sysroot);
@@ -67,9 +68,8 @@ pub fn build(root: &Path, target: &Path, package: &str, dependencies: &[&Path]) 
         .find_map(|line| line.strip_prefix("commit-hash: "))
         .context("rustc has no commit")?;
     let remap = |from: &Path, to: &str| format!("--remap-path-prefix={}={to}", from.display());
-    // Growing memory costs system calls in every instance, while pages never touched cost nothing.
-    let heap = "-Clink-arg=--initial-heap=2097152";
-    let mut flags = vec!["-Ctarget-feature=+simd128".into(), heap.into(), remap(root, "")];
+    let mut flags = Vec::from(FLAGS.map(String::from));
+    flags.push(remap(root, ""));
     flags.extend(dependencies.iter().map(|folder| remap(folder, "crates")));
     // With the standard library's source installed, its local path would be used.
     flags.push(remap(&sysroot.join("lib/rustlib/src/rust"), &format!("/rustc/{commit}")));

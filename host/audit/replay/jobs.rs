@@ -33,7 +33,7 @@ pub struct Stage<'a> {
 /// One input or one step.
 pub struct Job {
     pub subject: Subject,
-    /// Such as `source plate (tdms 1.0.2)`.
+    /// Such as `source plate (tdms 1.0.3)`.
     pub label: String,
     pub plugins: Result<Vec<Step>, Box<Problem>>,
     pub holdings: Arc<[Holding]>,

@@ -48,7 +48,7 @@ pub fn plan<'a>(
         || lake.inputs_with_places(&at, &head),
         || rayon::join(|| lake.outputs(&at), || lake.chains(&at)),
     );
-    let plugins = Plugins { sandbox, lake: Some(lake), head: &head };
+    let plugins = Plugins { sandbox, added: &request.options.added, lake: Some(lake), head: &head };
     let standing_in =
         request.with.iter().map(|reference| plugins.load(reference)).collect::<Result<_>>()?;
     let (inputs, cast) = (inputs?, Cast { pinned: HashMap::new(), standing_in });

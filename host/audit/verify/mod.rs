@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use crate::digest::{Digest, Prefix};
 use crate::engine::Options;
-use crate::lake::Lake;
 use crate::lake::ledger::Version;
+use crate::lake::{Blob, Lake, Snapshot};
+use crate::signature::Signature;
 
 #[derive(Default)]
 pub struct Verify {
@@ -72,9 +73,23 @@ pub fn verify(lake: &Lake, request: &Verify) -> Result<Verified> {
         let mut verified = Verified::default();
         let ledger = records::walk(lake, request.expect.as_ref(), &mut verified)?;
         files::check(lake, &ledger, &request.options, &mut verified)?;
+        verified.findings.extend(false_signatures(lake, &ledger.head));
         for [_, last] in verified.findings.iter_mut().flat_map(|finding| &mut finding.versions) {
             *last = verified.version.min(*last);
         }
         Ok(verified)
+    })
+}
+
+/// A damaged plugin is a finding of its own.
+fn false_signatures(lake: &Lake, head: &Snapshot) -> impl Iterator<Item = Finding> {
+    head.signatures.iter().filter_map(|(&digest, recorded)| {
+        let bytes = lake.blob(Blob::Plugin, digest).ok()??;
+        if Signature::check(&recorded.text, &bytes).is_ok_and(|found| found == *recorded) {
+            return None;
+        }
+        let problem = format!("was not signed by {}, though the ledger says so", recorded.signer);
+        let hint = "the ledger was forged, or the signature was altered before it was recorded";
+        Some(Finding::new(&Blob::Plugin.path(digest), problem, hint))
     })
 }

@@ -22,13 +22,15 @@ fn clipped(text: &str, page: &Page) -> String {
 }
 
 fn plugins(chain: &[PinnedStep], page: &Page) -> Vec<String> {
-    let line = |PinnedStep { plugin, settings, chosen, .. }: &PinnedStep| {
+    let line = |PinnedStep { plugin, signature, settings, chosen, .. }: &PinnedStep| {
+        let signed =
+            signature.as_ref().map(|it| format!(", signed by {}", it.signer)).unwrap_or_default();
         let chosen: String = chosen
             .iter()
             .filter_map(|key| Some(format!(" {key}={}", settings.get(key)?)))
             .collect();
         format!(
-            "{} {} ({:.12}) {}",
+            "{} {} ({:.12}{signed}) {}",
             plugin.name,
             plugin.version,
             plugin.sha256,

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Run;
 use crate::engine::Plugins;
-use crate::engine::recipe::{newer_builtin, pin};
+use crate::engine::recipe::pin;
 use crate::lake::derivation::State;
 use crate::lake::ledger::Pin;
 use crate::pipeline::{Lock, Pipeline};
@@ -91,7 +91,10 @@ impl Finder<'_> {
             return Ok((self.plugins.load(&reference)?, None));
         };
         let Pin { name, version, sha256 } = pin;
-        let mut note = newer_builtin(pin)
+        let mut note = self
+            .plugins
+            .added
+            .newer(name, version)
             .filter(|_| matches!(reference, Reference::Name(_, None)))
             .map(|newest| format!("the pipeline keeps {name} {version}; --upgrade takes {newest}"));
         if let Reference::File(path) = &reference
@@ -110,14 +113,14 @@ impl Finder<'_> {
         }
         let plugin = self.plugins.load(&Reference::Digest(*sha256)).map_err(|error| match error.is::<Refusal>() {
             true => refusal(
-                format!("{lock} pins a build of {name} {version} ({sha256:.12}…) that is neither built in nor in the lake"),
-                "use a lake that has applied it, or --upgrade",
+                format!("{lock} pins a build of {name} {version} ({sha256:.12}…) that is not built in, added, or in the lake"),
+                format!("fetch it with `fieldlake plugin add {name}@{version} --sha256 {sha256} --from REGISTRY`, use a lake that has applied it, or --upgrade"),
             ),
             false => error,
         })?;
         let found = &plugin.descriptor;
         if !matches!(reference, Reference::File(_))
-            && !reference.matches(&found.name, &found.version.to_string(), || found.sha256)
+            && !reference.matches(&found.name, &found.version, || found.sha256)
         {
             return Err(refusal(
                 format!("{lock} pins `{text}` to {found}"),

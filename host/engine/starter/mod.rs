@@ -95,8 +95,10 @@ pub fn starter(data: &Path, lake: &Path, schema: &str, options: &Options) -> Res
     let root = root.with_context(|| format!("cannot read the folder {}", data.display()))?;
     options.install(|sandbox| {
         let files = source::find(std::slice::from_ref(&root), lake)?.files;
-        let menu =
-            menu(&Ingest::default(), &Plugins { sandbox, lake: None, head: &Snapshot::default() })?;
+        let menu = menu(
+            &Ingest::default(),
+            &Plugins { sandbox, added: &options.added, lake: None, head: &Snapshot::default() },
+        )?;
         let skip = path_text(&root).trim_end_matches('/').len() + 1;
         let paths: Vec<String> = files
             .iter()

@@ -147,7 +147,15 @@ impl Lake {
                     };
                     let (settings, on) =
                         (serde_json::from_str(settings).ok()?, serde_json::from_str(on).ok()?);
-                    steps.push(PinnedStep { plugin, settings, chosen: Vec::new(), on, keep });
+                    let signature = at.signatures.get(&plugin.sha256).cloned();
+                    steps.push(PinnedStep {
+                        plugin,
+                        signature,
+                        settings,
+                        chosen: Vec::new(),
+                        on,
+                        keep,
+                    });
                 }
                 numbered.entry(input[row]).or_default().insert(position[row], number);
             }

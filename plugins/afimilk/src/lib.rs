@@ -44,8 +44,34 @@ impl Job<'_> {
     }
 }
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "day_milk",
+        "From `DAY_MILK.DAT`, with the key `cow`, `date`, `session`: `yield_kg`, `avg_yield_kg` \
+         (over ten days), `precedence`, `as_of`.",
+    ),
+    (
+        "daily",
+        "From a table with no `Session` or `Hour` column, with the key `cow`, `date`: the file's \
+         columns, and `as_of`.",
+    ),
+    (
+        "sessions",
+        "The same from a table with a `Session` column, with the key `cow`, `date`, `session`.",
+    ),
+    ("hourly", "The same from a table with an `Hour` column, with the key `cow`, `date`, `hour`."),
+    ("hourly_rest", "Like `hourly`, from a table with rest and neither rumination nor eating."),
+    (
+        "REPORT",
+        "One for each JSON report, such as `digestion_problems`, with the key `cow`, `date`: the \
+         report's columns, and `as_of`.",
+    ),
+    ("layout", "A side table of what was worked out: `setting`, `value`, `note`."),
+];
+
 impl Decoder for Afimilk {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["dat", "json", "csv", "tsv", "txt", "xlsx"];
 
     fn probe(name: &str, head: &[u8]) -> Confidence {

@@ -277,7 +277,9 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     for ((name, text), nth) in sheets.iter().zip(1..) {
         let path = format!("worksheets/{nth}.xml");
         list += &format!(r#"<sheet name="{name}" sheetId="{nth}" r:id="r{nth}"/>"#);
-        links += &format!(r#"<Relationship Id="r{nth}" Target="{path}"/>"#);
+        links += &format!(
+            r#"<Relationship Id="r{nth}" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet" Target="{path}"/>"#
+        );
         let cell = |cell: &str| format!(r#"<c t="inlineStr"><is><t>{cell}</t></is></c>"#);
         let row =
             |line: &str| format!("<row>{}</row>", line.split(',').map(cell).collect::<String>());

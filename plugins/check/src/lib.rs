@@ -25,6 +25,7 @@ stages::export_stage!(Check);
 
 impl Stage for Check {
     const NAME: &str = "check";
+    const EFFECT: &str = "Each table that it takes, less the rejected rows, with gaps filled.";
     type Settings = Settings;
     /// One for each rule.
     type Memory = Vec<Memory>;

@@ -21,8 +21,28 @@ use settings::Settings;
 struct DairyComp;
 fieldlake_sdk::export_decoder!(DairyComp);
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "events",
+        "From `EVENTS`: the items that were asked for, then `event`, `dim`, `date`, `remark`, \
+         `protocols`, `technician`.",
+    ),
+    ("cows", "From `LIST` or `SHOW`: the items."),
+    (
+        "summary",
+        "From `EGRAPH`: `month` (its first day) or `date`, `milking`, `total`, `ci_68` (text), \
+         and a count for each event.",
+    ),
+    (
+        "layout",
+        "A side table of what was worked out, and the footer that was left out: `setting`, \
+         `value`, `note`.",
+    ),
+];
+
 impl Decoder for DairyComp {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["csv", "tsv", "txt"];
 
     fn probe(_name: &str, head: &[u8]) -> Confidence {

@@ -81,8 +81,15 @@ struct Statistics {
 
 fieldlake_sdk::export_transform!(DepthStats);
 
+const TABLES: &[(&str, &str)] = &[(
+    "TABLE",
+    "Each table of frames, with `valid_share`, `in_range_share`, `mean_m`, `sd_m`, `min_m`, \
+         `max_m`, `median_m` and the percentiles in place of `data`.",
+)];
+
 impl Transform for DepthStats {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn start(settings: Settings, _: Option<Vec<u8>>) -> Result<Self> {
         let Settings { region, near, far, percentiles, unit } = settings;

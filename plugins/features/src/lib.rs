@@ -56,8 +56,15 @@ struct Table {
     sizes: Vec<i64>,
 }
 
+const TABLES: &[(&str, &str)] = &[(
+    "features",
+    "A row for each input, or for each of its groups: the `by` columns, then the summaries in \
+         alphabetical order.",
+)];
+
 impl Transform for Features {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn start(settings: Settings, _: Option<Vec<u8>>) -> Result<Self> {
         let (declared, groups) = (settings.summaries()?, Groups::new(settings.by.len()));

@@ -38,8 +38,15 @@ struct Recording {
     clipped: [usize; CHANNELS],
 }
 
+const TABLES: &[(&str, &str)] = &[(
+    "forces",
+    "A row for each sample: the columns that are not channels; `fx`, `fy`, `fz` in N; `mx`, \
+         `my`, `mz` in N·mm; `cop_x`, `cop_y` in mm.",
+)];
+
 impl Transform for ForcePlate {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn start(settings: Settings, _: Option<Vec<u8>>) -> Result<Self> {
         let (plate, assumed) = settings.plate()?;

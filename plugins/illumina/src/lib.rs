@@ -33,8 +33,23 @@ struct Settings {
 struct Illumina;
 fieldlake_sdk::export_decoder!(Illumina);
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "",
+        "A row for each sample and SNP: `sample`, `snp`, the alleles, `b_dosage`, and the file's \
+         other columns.",
+    ),
+    (
+        "samples",
+        "A side table with a row for each sample: `sample`, `snps`, `called`, `call_rate` (from 0 \
+         to 1).",
+    ),
+    ("header", "A side table with a row for each line of `[Header]`: `name`, `value`, both text."),
+];
+
 impl Decoder for Illumina {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["txt", "csv", "tsv"];
 
     /// Sample sheets, manifests and other reports have a `[Header]` too.

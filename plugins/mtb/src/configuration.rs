@@ -41,7 +41,7 @@ impl Configuration {
         let (head, entries) = payload.split_at_checked(DEVICES)?;
         let master = id(head);
         let count = u16::from_be_bytes(field(head, 96)).into();
-        let entries = entries.chunks_exact(DEVICE_BYTES).take(count);
+        let entries = entries.as_chunks::<DEVICE_BYTES>().0.iter().take(count);
         let mut devices: Vec<_> =
             entries.map(|entry| (id(entry), Some(field(entry, 14)))).collect();
         if devices.is_empty() {

@@ -45,8 +45,28 @@ struct Settings {
 struct Mtb;
 fieldlake_sdk::export_decoder!(Mtb);
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "",
+        "A row for each sample of a sensor: `sensor`, `time_s`, `counter`, `acc_x` to `mag_z`, \
+         `pressure`, `rssi`, `status`, and whatever else an MTi log or an export holds.",
+    ),
+    (
+        "sensors",
+        "A row for each sensor: `sensor`, `start_time`, `rate_hz`, `samples`, `gaps`, `lost` \
+         (packets), `zero_frame` (an Awinda station's frame number at `time_s` 0), `station`, \
+         `product`, `firmware`, `coordinates` (`ENU`, `NED` or `NWU`).",
+    ),
+    (
+        "gaps",
+        "A row for each run of lost packets: `sensor`, the `time_s` and `counter` of the packet \
+         before it, and `lost`.",
+    ),
+];
+
 impl Decoder for Mtb {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["mtb", "txt", "csv", "tsv"];
 
     fn probe(name: &str, head: &[u8]) -> Confidence {

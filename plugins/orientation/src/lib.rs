@@ -105,8 +105,15 @@ struct Received {
 
 fieldlake_sdk::export_transform!(Orientation);
 
+const TABLES: &[(&str, &str)] = &[(
+    "orientation",
+    "Every row and column of the input, with `roll`, `pitch` and `yaw` in degrees, and \
+         `quat_w` to `quat_z`.",
+)];
+
 impl Transform for Orientation {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn start(settings: Settings, _: Option<Vec<u8>>) -> Result<Self> {
         Ok(Self { settings, input: Received::default() })

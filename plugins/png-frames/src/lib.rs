@@ -53,8 +53,15 @@ struct Encoder {
 
 fieldlake_sdk::export_transform!(PngFrames);
 
+const TABLES: &[(&str, &str)] = &[(
+    "TABLE",
+    "Each table of frames, with the binary column `png`. A row keeps `data` if it was not \
+         taken, or is of floats.",
+)];
+
 impl Transform for PngFrames {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn start(settings: Settings, _: Option<Vec<u8>>) -> Result<Self> {
         frames::check_unit(settings.unit)?;

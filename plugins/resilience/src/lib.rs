@@ -42,8 +42,22 @@ struct Group {
     readings: Vec<(i32, f64)>,
 }
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "",
+        "A row for each group: the `by` columns, `days`, `pairs`, `rows_left_out`, `mean_yield`, \
+         `log_variance`, `autocorrelation`, `skewness`, `reason`.",
+    ),
+    (
+        "daily",
+        "If asked for, a row for each day used: the `by` columns, `day`, `observed`, `expected`, \
+         `deviation`.",
+    ),
+];
+
 impl Transform for Resilience {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn start(settings: Settings, _: Option<Vec<u8>>) -> Result<Self> {
         settings.check()?;

@@ -45,8 +45,38 @@ fn failed(error: linfa::Error) -> Problem {
     Problem::new("not-fitted", error.to_string())
 }
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "scores",
+        "A row for each number of trees and seed: `trees`, `seed`, `auroc`, `auprc`, \
+         `auroc_by_fold`, `auprc_by_fold`, `accuracy`, `mcc`, `refitted`.",
+    ),
+    (
+        "summary",
+        "A row for each number of trees: `trees`, `seeds`, `auroc_mean`, `auroc_sd`, \
+         `auprc_mean`, `auprc_sd`, `best`.",
+    ),
+    (
+        "out_of_fold",
+        "A row for each training row: its own columns, `trees`, `seed`, `fold` (from 1), \
+         `predicted`, `probability_CLASS`.",
+    ),
+    (
+        "curves",
+        "A row for each scored class and threshold: `trees`, `seed`, `class`, `threshold`, \
+         `false_positive_rate`, `true_positive_rate` (recall), `precision`.",
+    ),
+    ("importances", "A row for each feature: `feature`, `importance`."),
+    ("classes", "A row for each class: `class`, `examples`, `positive`, `probability_column`."),
+    (
+        "predictions",
+        "A row for each row of `predict`: its own columns, `predicted`, `probability_CLASS`.",
+    ),
+];
+
 impl Model for Classifier {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
 
     fn train(mut settings: Settings, rows: Vec<Batch>, output: &mut Output) -> Result<Vec<u8>> {
         settings.check()?;

@@ -135,7 +135,8 @@ fn index(
             CONNECTION => connection(fields, data, sink)?,
             CHUNK_INFO => {
                 let times = time(fields.get(b"start_time=")?)?..=time(fields.get(b"end_time=")?)?;
-                let channels = data.chunks_exact(8).filter_map(|pair| Cursor(pair).u32()).collect();
+                let channels =
+                    data.as_chunks::<8>().0.iter().filter_map(|pair| Cursor(pair).u32()).collect();
                 let position = fields.get(b"chunk_pos=")?.u64().filter(|&at| at < start)?;
                 chunks.insert(position, Contents { times, channels });
             }

@@ -30,8 +30,34 @@ use crate::topics::Topics;
 pub struct Rosbag;
 fieldlake_sdk::export_decoder!(Rosbag);
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "TOPIC",
+        "One for each topic with messages, in the file's order: the times, and the message's \
+         fields. A RealSense recording has one for each stream instead, and its calibration and \
+         settings.",
+    ),
+    (
+        "topics",
+        "A row for each topic: `topic`, `type`, `encoding`, `messages`, `first_time_ns`, \
+         `last_time_ns`, `destination`, `definition`, and `definition_bytes` if that is not text.",
+    ),
+    (
+        "raw_messages",
+        "A row for each message that did not fit its definition: `topic`, `time_ns`, `reason`, \
+         `data`.",
+    ),
+    (
+        "attachments",
+        "A row for each MCAP attachment: `time_ns`, `create_time_ns`, `name`, `media_type`, \
+         `data`.",
+    ),
+    ("file_metadata", "A row for each key in an MCAP metadata record: `name`, `key`, `value`."),
+];
+
 impl Decoder for Rosbag {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["bag", "active", "mcap", "db3"];
 
     fn probe(name: &str, head: &[u8]) -> Confidence {

@@ -167,7 +167,7 @@ impl Records<'_> {
                 CHUNK_INDEX => {
                     let times = record.u64()? as i64..=record.u64()? as i64;
                     let (at, _length) = (record.u64()?, record.u64()?);
-                    let offsets = record.sized()?.chunks_exact(10);
+                    let offsets = record.sized()?.as_chunks::<10>().0.iter();
                     let channels: Vec<u32> =
                         offsets.filter_map(|pair| Cursor(pair).u16().map(u32::from)).collect();
                     // A chunk with no messages has the times 0.

@@ -14,7 +14,15 @@ use crate::{Problem, Result, Settings, Transform};
 macro_rules! export_decoder {
     ($plugin:ty) => {
         $crate::__export!($plugin, decoder, export_decoder_world);
+        $crate::__stopwatch!($plugin);
     };
+}
+
+#[cfg(not(feature = "stopwatch"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __stopwatch {
+    ($plugin:ty) => {};
 }
 
 /// Makes this crate a transform component.
@@ -81,7 +89,8 @@ pub(crate) fn settings<S: Settings>(json: &str) -> Result<S> {
     serde_json::from_str(json).map_err(|error| Problem::new("bad-settings", error.to_string()))
 }
 
-fn describe<P: Package, S: Settings>() -> Descriptor {
+fn describe<P: Package, S: Settings>(tables: &[(&str, &str)]) -> Descriptor {
+    let table = |&(name, about): &(&str, &str)| (format!("table.{name}"), about.into());
     Descriptor {
         name: P::NAME.into(),
         version: P::VERSION.into(),
@@ -90,14 +99,14 @@ fn describe<P: Package, S: Settings>() -> Descriptor {
         settings_schema: schemars::schema_for!(S).as_value().to_string(),
         extensions: Vec::new(),
         stateful: false,
-        properties: Vec::new(),
+        properties: tables.iter().map(table).collect(),
     }
 }
 
 impl<P: Decoder + Package> decoder::Guest for Exported<P> {
     fn describe() -> Descriptor {
         let extensions = P::EXTENSIONS.iter().map(|&extension| extension.into()).collect();
-        Descriptor { extensions, ..describe::<P, P::Settings>() }
+        Descriptor { extensions, ..describe::<P, P::Settings>(P::TABLES) }
     }
 
     fn probe(name: String, head: Vec<u8>) -> Confidence {
@@ -112,7 +121,7 @@ impl<P: Decoder + Package> decoder::Guest for Exported<P> {
 
 impl<P: Transform + Package + 'static> transform::Guest for Exported<P> {
     fn describe() -> Descriptor {
-        Descriptor { stateful: P::STATEFUL, ..describe::<P, P::Settings>() }
+        Descriptor { stateful: P::STATEFUL, ..describe::<P, P::Settings>(P::TABLES) }
     }
 
     fn start(json: String, state: Option<Vec<u8>>) -> Result<()> {
@@ -140,7 +149,7 @@ impl<P: Transform + Package + 'static> transform::Guest for Exported<P> {
 
 impl<P: Model + Package + 'static> model::Guest for Exported<P> {
     fn describe() -> Descriptor {
-        describe::<P, P::Settings>()
+        describe::<P, P::Settings>(P::TABLES)
     }
 
     fn train(json: String, rows: Vec<Batch>) -> Result<Vec<u8>> {

@@ -55,6 +55,9 @@ mod input;
 mod output;
 mod problem;
 mod rows;
+#[cfg(feature = "stopwatch")]
+#[doc(hidden)]
+pub mod stopwatch;
 pub mod testing;
 mod value;
 
@@ -82,6 +85,9 @@ pub struct NoSettings {}
 /// Turns one input into tables.
 pub trait Decoder {
     type Settings: Settings;
+
+    /// For `plugin info`: the name of each table that it emits, and what that holds.
+    const TABLES: &[(&str, &str)] = &[];
 
     /// The file extensions worth probing, in lower case and without the dot.
     const EXTENSIONS: &[&str];
@@ -112,6 +118,9 @@ pub fn by_extension(name: &str, extensions: &[&str]) -> Confidence {
 pub trait Transform: Sized {
     type Settings: Settings;
 
+    /// For `plugin info`: the name of each table that it emits, and what that holds.
+    const TABLES: &[(&str, &str)] = &[];
+
     /// Whether one instance sees all of a source's inputs, in order.
     const STATEFUL: bool = false;
 
@@ -138,6 +147,9 @@ pub trait Transform: Sized {
 /// Learns from one table and predicts on another.
 pub trait Model: Sized {
     type Settings: Settings;
+
+    /// For `plugin info`: the name of each table that it emits, and what that holds.
+    const TABLES: &[(&str, &str)] = &[];
 
     /// Emits its evaluation as tables and returns the fitted model.
     fn train(settings: Self::Settings, rows: Vec<Batch>, output: &mut Output) -> Result<Vec<u8>>;

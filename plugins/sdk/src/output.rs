@@ -31,6 +31,7 @@ impl Output {
     pub fn emit_batch(&mut self, table: &str, rows: Batch) {
         match &mut self.0 {
             None => host::emit(table, &rows),
+            Some(_) if cfg!(feature = "stopwatch") => drop(std::hint::black_box(rows)),
             Some(recording) => recording.batches.push((table.into(), rows)),
         }
     }

@@ -15,4 +15,4 @@ pub use listed::{List, Listed, Literal};
 pub use moment::{DAY, Format, Moment, moments};
 pub use runner::{Runner, Slot, Stage};
 pub use seen::{Seen, groups};
-pub use tally::{Action, Rule, Tally, Why, plural};
+pub use tally::{Action, Rule, SIDE_TABLES, Tally, Why, plural};

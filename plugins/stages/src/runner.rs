@@ -36,6 +36,8 @@ impl Slot {
 
 pub trait Stage: Sized {
     const NAME: &str;
+    /// What it does to each table that it takes.
+    const EFFECT: &str;
     type Settings: Settings;
     /// What it remembers of a table from one batch to the next.
     type Memory: Default;
@@ -208,6 +210,11 @@ macro_rules! export_stage {
 
             impl Transform for Plugin {
                 type Settings = <$stage as $crate::Stage>::Settings;
+                const TABLES: &[(&str, &str)] = &[
+                    ("TABLE", <$stage as $crate::Stage>::EFFECT),
+                    $crate::SIDE_TABLES[0],
+                    $crate::SIDE_TABLES[1],
+                ];
 
                 fn start(settings: Self::Settings, _: Option<Vec<u8>>) -> Result<Self> {
                     $crate::Runner::start(settings).map(Self)

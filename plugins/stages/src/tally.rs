@@ -10,6 +10,19 @@ use crate::cells;
 
 pub const REJECTS: &str = "rejects";
 pub const COUNTS: &str = "counts";
+
+pub const SIDE_TABLES: [(&str, &str); 2] = [
+    (
+        REJECTS,
+        "A side table with a row for each row set aside: `stage`, `table`, `row`, `column`, \
+         `value`, `rule`, `reason`, and `record`: the row as the step was given it, in JSON.",
+    ),
+    (
+        COUNTS,
+        "A side table with a row for each step and table: `stage`, `table`, `rows_in`, \
+         `rows_out`, `rejected`, `duplicates`, `warned`, `filled`.",
+    ),
+];
 const REJECTS_IN_A_BATCH: usize = 8192;
 /// The host cuts a message at 1,000 characters.
 const MESSAGE_BYTES: usize = 940;

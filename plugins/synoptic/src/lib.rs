@@ -23,8 +23,27 @@ const HEAD: usize = 4096;
 struct Synoptic;
 fieldlake_sdk::export_decoder!(Synoptic);
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "",
+        "A row for each `station` and `time`, which are its key: the common variables, in metric \
+         units.",
+    ),
+    (
+        "readings",
+        "A row for each value in the reply, with the key `station`, `time`, `variable`, `sensor`, \
+         `derived`: `value`, `text`, `unit`.",
+    ),
+    (
+        "stations",
+        "A side table with a row for each station: `station`, `name`, `state`, `latitude_deg`, \
+         `longitude_deg`, `elevation_m`, `time_zone` (JSON only).",
+    ),
+];
+
 impl Decoder for Synoptic {
     type Settings = NoSettings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["csv", "json", "txt"];
 
     fn probe(_: &str, head: &[u8]) -> Confidence {

@@ -10,8 +10,23 @@ use sheets::{Findings, Header, Settings, Sheet};
 struct Tabular;
 fieldlake_sdk::export_decoder!(Tabular);
 
+const TABLES: &[(&str, &str)] = &[
+    ("", "The file's rows and columns. Several sheets give a table each, named after the sheet."),
+    (
+        "layout",
+        "A row for each thing worked out: `setting`; `value`, as JSON, where it is safe to \
+         declare for other files of the kind; or else a `note`.",
+    ),
+    (
+        "columns",
+        "A row for each column: `sheet` if there are several, `name`, `type`, `decimal_mark`, \
+         `date_order`, and `null_markers`: how many cells with text were taken as missing.",
+    ),
+];
+
 impl Decoder for Tabular {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["csv", "tsv", "xlsx", "json", "jsonl", "ndjson"];
 
     /// Never certain, so that a decoder that knows the file's maker wins.

@@ -44,8 +44,32 @@ impl Default for Settings {
 struct Tdms;
 fieldlake_sdk::export_decoder!(Tdms);
 
+const TABLES: &[(&str, &str)] = &[
+    (
+        "GROUP",
+        "One for each group, with a row for each sample: `sample` (from 0), the time columns, and \
+         a column for each channel.",
+    ),
+    (
+        "channels",
+        "A row for each channel: `group_name`, `channel`, `type`, `unit`, `length`, `start_time`, \
+         `start_time_ns`, `start_offset`, `increment`, `skew_ns`, `preview_level`.",
+    ),
+    (
+        "properties",
+        "A row for each property: `group_name`, `channel`, `name`, `type`, and `value` as text \
+         that SQL can cast. A group's have no channel, and the file's have neither.",
+    ),
+    (
+        "previews",
+        "A row for each preview value: `log`, `level`, `channel`, `sample`, `time_s`, `time`, \
+         `value`.",
+    ),
+];
+
 impl Decoder for Tdms {
     type Settings = Settings;
+    const TABLES: &[(&str, &str)] = TABLES;
     const EXTENSIONS: &[&str] = &["tdms"];
 
     fn probe(name: &str, head: &[u8]) -> Confidence {

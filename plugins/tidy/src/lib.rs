@@ -123,6 +123,7 @@ impl Tidy {
 
 impl Stage for Tidy {
     const NAME: &str = "tidy";
+    const EFFECT: &str = "Each table that it takes, with the columns as declared.";
     type Settings = Settings;
     type Memory = ();
 

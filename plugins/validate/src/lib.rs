@@ -30,6 +30,7 @@ fn stop<'a>(name: &'a str, column: &'a str) -> Rule<'a> {
 
 impl Stage for Validate {
     const NAME: &str = "validate";
+    const EFFECT: &str = "Each table that it takes, unchanged.";
     type Settings = Settings;
     /// One for each key.
     type Memory = Vec<Seen>;

@@ -32,7 +32,9 @@ pub fn workbook(properties: &str, sheets: &[(&str, String)]) -> Vec<u8> {
     let (mut entries, mut links) = (String::new(), String::new());
     for (nth, (attributes, xml)) in sheets.iter().enumerate() {
         entries += &format!(r#"<sheet {attributes} r:id="r{nth}"/>"#);
-        links += &format!(r#"<Relationship Id="r{nth}" Target="worksheets/{nth}.xml"/>"#);
+        links += &format!(
+            r#"<Relationship Id="r{nth}" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet" Target="worksheets/{nth}.xml"/>"#
+        );
         add(&format!("xl/worksheets/{nth}.xml"), format!("<worksheet>{xml}</worksheet>"));
     }
     add("_rels/.rels", r#"<Relationships><Relationship Id="r" Target="xl/workbook.xml" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>"#.into());
