@@ -12,7 +12,7 @@
     Builtin { name: "png-frames", version: "1.0.2", decoder: false, bytes: include_bytes!("png-frames-1.0.2.wasm") },
     Builtin { name: "resilience", version: "1.0.2", decoder: false, bytes: include_bytes!("resilience-1.0.2.wasm") },
     Builtin { name: "rf-classifier", version: "1.0.2", decoder: false, bytes: include_bytes!("rf-classifier-1.0.2.wasm") },
-    Builtin { name: "rosbag", version: "1.0.2", decoder: true, bytes: include_bytes!("rosbag-1.0.2.wasm") },
+    Builtin { name: "rosbag", version: "1.0.3", decoder: true, bytes: include_bytes!("rosbag-1.0.3.wasm") },
     Builtin { name: "synoptic", version: "1.0.2", decoder: true, bytes: include_bytes!("synoptic-1.0.2.wasm") },
     Builtin { name: "tabular", version: "1.1.2", decoder: true, bytes: include_bytes!("tabular-1.1.2.wasm") },
     Builtin { name: "tdms", version: "1.0.3", decoder: true, bytes: include_bytes!("tdms-1.0.3.wasm") },

@@ -13,7 +13,7 @@ use super::{kit, python, rust};
 use crate::problem::refusal;
 use crate::sandbox::{self, Plugin, Sandbox};
 
-/// Folders that no build reads, beside hidden ones.
+/// Folders that no build reads, beside hidden ones, registries and lakes.
 const NOT_SOURCE: [&str; 4] = ["samples", "target", "venv", "__pycache__"];
 
 pub struct Project {
@@ -47,9 +47,12 @@ impl Project {
         self.folder.join(format!("{}.wasm", self.name))
     }
 
-    /// Whether the component is missing, or older than a source file.
-    pub fn is_stale(&self) -> Result<bool> {
-        let Ok(built) = fs::metadata(self.component()) else { return Ok(true) };
+    /// cargo decides for itself. Python builds are slow and never give the same bytes, so one stands
+    /// until a file that it might read is newer.
+    pub fn needs_building(&self) -> Result<bool> {
+        let (Some(_), Ok(built)) = (&self.python, fs::metadata(self.component())) else {
+            return Ok(true);
+        };
         Ok(has_newer(&self.folder, built.modified()?)?)
     }
 
@@ -93,7 +96,8 @@ fn has_newer(folder: &Path, than: SystemTime) -> std::io::Result<bool> {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         let newer = match entry.file_type()?.is_dir() {
-            _ if name.starts_with('.') || name.ends_with(".wasm") => false,
+            _ if name.starts_with('.') || name.ends_with(".wasm") || name.ends_with(".md") => false,
+            true if [".lock", "ledger"].iter().any(|it| entry.path().join(it).exists()) => false,
             true => !NOT_SOURCE.contains(&&*name) && has_newer(&entry.path(), than)?,
             false => {
                 fs::metadata(entry.path()).and_then(|it| it.modified()).is_ok_and(|it| it > than)

@@ -17,7 +17,7 @@ const SCHEMA_NAME: &str = "fieldlake.schema.json";
 pub fn schema(common: &Common, out: &mut dyn Write) -> Result<()> {
     let mut plugins =
         Vec::from_iter(plugin::describe(common, None)?.into_iter().map(|it| it.plugin));
-    plugins.sort_by(|a, b| a.name.cmp(&b.name));
+    plugins.sort_by(|a, b| (&a.name, &b.version).cmp(&(&b.name, &a.version)));
     plugins.dedup_by(|later, first| later.name == first.name);
     text::json(&json_schema(&plugins), out)
 }

@@ -59,6 +59,10 @@ fn from_new_to_replay(language: &str) {
     let component = fs::read(site.path("logger/logger.wasm")).unwrap();
     let folder = site.root.to_str().unwrap();
     assert!(!String::from_utf8_lossy(&component).contains(folder), "it tells where it was built");
+    for registry in ["logger/one", "logger/another"] {
+        site.author(&format!("publish logger --to {registry} --unsigned")).exits(0);
+        assert!(fs::read(site.path(registry).join("logger-0.1.0.wasm")).unwrap() == component);
+    }
     site.deliver("logger");
     assert_eq!(site.sql("SELECT time, voltage FROM logger LIMIT 2"), "0.0,0.512 | 0.25,0.53");
     assert_eq!(site.sql("SELECT plugin, left(signer, 7) FROM _plugins"), "logger,SHA256:");

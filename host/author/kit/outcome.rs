@@ -154,6 +154,17 @@ impl Outcome {
     }
 }
 
+/// Takes little more of a value than is shown, since one may be a whole frame.
+#[derive(Default)]
+struct Start(String);
+
+impl Write for Start {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.extend(text.chars().take(SHOWN_CHARS + 1));
+        if self.0.len() > 4 * SHOWN_CHARS { Err(std::fmt::Error) } else { Ok(()) }
+    }
+}
+
 fn one_line(text: &str) -> String {
     let plain = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
     text.chars().map(plain).collect()
@@ -179,8 +190,10 @@ impl Table {
                 let Some(values) = own.and_then(|it| it.values.as_ref()) else {
                     return Ok("null".into());
                 };
-                let value =
-                    one_line(&ArrayFormatter::try_new(values, &options)?.value(row).to_string());
+                let mut start = Start::default();
+                // An error only says that it has enough.
+                ArrayFormatter::try_new(values, &options)?.value(row).write(&mut start).ok();
+                let value = one_line(&start.0);
                 let cut = if value.chars().nth(SHOWN_CHARS).is_some() { "…" } else { "" };
                 Ok(format!("{value:.SHOWN_CHARS$}{cut}"))
             };

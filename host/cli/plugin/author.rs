@@ -67,7 +67,7 @@ pub fn build(common: &Common, folder: &Path, out: &mut dyn Write) -> Result<()> 
 pub fn subject(text: &str, plugins: &Plugins) -> Result<(Plugin, PathBuf)> {
     let (reference, folder) = if Path::new(text).is_dir() {
         let project = Project::open(Path::new(text))?;
-        if project.is_stale()? {
+        if project.needs_building()? {
             return Ok((compile(&project, plugins)?, project.folder.join("samples")));
         }
         (crate::registry::Reference::File(project.component()), project.folder)

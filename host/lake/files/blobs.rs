@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 use arrow::array::{Array, BinaryArray, NullBufferBuilder};
+use lz4::block::CompressionMode::FAST;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::CompressedPage;
 use parquet::file::statistics::Statistics;
@@ -18,6 +19,8 @@ use super::pages::{self, Closed, PAGE_ROWS};
 
 /// A page ends with the value that brings it to this size.
 const PAGE_BYTES: usize = 512 << 10;
+/// On frames, this takes a fifth less time than 1, for a twelfth more bytes.
+const ACCELERATION: i32 = 4;
 /// So many pages may wait for a thread before the one that brings more has to help.
 const PAGES_IN_FLIGHT: usize = 6;
 
@@ -65,8 +68,7 @@ impl Blobs {
     /// Then helps until at most so many pages are unfinished.
     fn end_page(&mut self, in_flight: usize) -> Result<()> {
         if let (parts, rows @ 1.., bytes) = std::mem::take(&mut self.open) {
-            self.busy
-                .push_back(Jobs::start(std::iter::once(move || Ok(page(&parts, rows, bytes)))));
+            self.busy.push_back(Jobs::start(std::iter::once(move || page(&parts, rows, bytes))));
         }
         let due = self.busy.len().saturating_sub(in_flight);
         for job in self.busy.drain(..due) {
@@ -82,11 +84,13 @@ impl Blobs {
     }
 }
 
-fn page(parts: &[BinaryArray], rows: usize, bytes: usize) -> CompressedPage {
+fn page(parts: &[BinaryArray], rows: usize, bytes: usize) -> Result<CompressedPage> {
     let mut present = NullBufferBuilder::new(rows);
     parts.iter().flatten().for_each(|value| present.append(value.is_some()));
     let mut page = Vec::with_capacity(bytes + rows / 8 + 16);
     packing::definition_levels(rows, present.finish().as_ref(), &mut page);
     parts.iter().flatten().flatten().for_each(|value| packing::sized(value, &mut page));
-    pages::data(lz4_flex::block::compress(&page).into(), page.len(), rows, Encoding::PLAIN)
+    let mut packed = lz4::block::compress(&page, Some(FAST(ACCELERATION)), false)?;
+    packed.shrink_to_fit();
+    Ok(pages::data(packed.into(), page.len(), rows, Encoding::PLAIN))
 }
