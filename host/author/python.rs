@@ -51,7 +51,10 @@ pub fn build(folder: &Path, manifest: &Manifest) -> Result<Vec<u8>> {
         tool.current_dir(folder).envs(environment.iter().map(|it| ("VIRTUAL_ENV", it)));
         tool
     };
-    let install = format!("python3 -m venv .venv && .venv/bin/pip install '{TOOL}~={RELEASE}.0'");
+    let place = folder.to_string_lossy().replace('\'', r"'\''");
+    let install = format!(
+        "cd '{place}' && python3 -m venv .venv && .venv/bin/pip install '{TOOL}~={RELEASE}.0'"
+    );
     let found =
         String::from_utf8_lossy(&run(tool().arg("--version"), &install)?.stdout).into_owned();
     if !found.starts_with(&format!("{TOOL} {RELEASE}.")) {

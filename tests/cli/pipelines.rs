@@ -165,7 +165,7 @@ fn without_a_lock_a_name_means_what_the_lake_has_used() {
     site.edit("use: old.wasm", "use: tdms");
     fs::remove_file(site.path("fieldlake.lock")).unwrap();
     site.run(&["run"]).exits(0).says("2 unchanged").says("--upgrade takes");
-    site.run(&["run", "--lake", "fresh"]).exits(2).says("neither built in nor in the lake");
+    site.run(&["run", "--lake", "fresh"]).exits(2).says("not built in, added, or in the lake");
     site.run(&["run", "--upgrade"]).exits(0).says("2 reprocessed");
 }
 
