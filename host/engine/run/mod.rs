@@ -27,7 +27,6 @@ use super::{Options, Plugins, StepFate, Summary, TableSummary};
 use crate::lake::Lake;
 use crate::lake::derivation::Kind;
 use crate::pipeline::Pipeline;
-use crate::registry::Added;
 use crate::sandbox::Sandbox;
 use crate::table::Role;
 use check::Ready;
@@ -72,11 +71,14 @@ fn prepare(
     pipeline: &Pipeline,
     request: &Run,
     folder: &Path,
-    (sandbox, added): (&Arc<Sandbox>, &Added),
+    sandbox: &Arc<Sandbox>,
     (lake, head): (Option<&Lake>, &Head),
 ) -> Result<(Pins, Ready)> {
-    let pins =
-        pins::resolve(pipeline, request, &Plugins { sandbox, added, lake, head: &head.snapshot })?;
+    let pins = pins::resolve(
+        pipeline,
+        request,
+        &Plugins { sandbox, added: &request.options.added, lake, head: &head.snapshot },
+    )?;
     let ready = check::check(pipeline, request, &pins, head, folder)?;
     Ok((pins, ready))
 }
@@ -106,13 +108,8 @@ pub fn forecast(folder: &Path, request: &Run) -> Result<Forecast> {
             .map(|lake| Head::at(lake, lake.snapshot(None)?))
             .transpose()?
             .unwrap_or_default();
-        let (Pins { mut notes, lock, .. }, ready) = prepare(
-            &pipeline,
-            request,
-            folder,
-            (sandbox, &request.options.added),
-            (lake.as_ref(), &head),
-        )?;
+        let (Pins { mut notes, lock, .. }, ready) =
+            prepare(&pipeline, request, folder, sandbox, (lake.as_ref(), &head))?;
         notes.extend(lock.map(|_| format!("{} would be written", pipeline.lock_path().display())));
         let retired = reasons::retiring(&head.snapshot, &pipeline, &ready.tasks);
         Ok(Forecast { parts: forecast::parts(&ready, &head)?, retired, notes })
@@ -126,13 +123,8 @@ pub fn run(folder: &Path, request: &Run) -> Result<Summary> {
     options.install(|sandbox| {
         let lake = request.options.find_lake(folder)?;
         let head = lake.as_ref().map(Head::load).transpose()?.unwrap_or_default();
-        let (pins, mut ready) = prepare(
-            &pipeline,
-            request,
-            folder,
-            (sandbox, &request.options.added),
-            (lake.as_ref(), &head),
-        )?;
+        let (pins, mut ready) =
+            prepare(&pipeline, request, folder, sandbox, (lake.as_ref(), &head))?;
         pins.lock.iter().try_for_each(|lock| lock.write(&pipeline.lock_path()))?;
 
         let (mut tally, mut notes, replies) =

@@ -1,7 +1,7 @@
 //! Encodes a binary column, such as a camera's frames, as a Parquet column chunk.
 //!
 //! Compressing such a column is most of the work of its table, so each page is a job of its own,
-//! and the codec is LZ4: on frames, it takes half the time of Zstandard for a quarter more bytes.
+//! and the codec is LZ4: on frames, it is about twice as quick as Zstandard, and gives more bytes.
 
 use std::collections::VecDeque;
 
